@@ -1,0 +1,1 @@
+"""From a dataset's files to batches: readers, the cache, augmentation and the synthetic homes."""

@@ -1,0 +1,143 @@
+"""The cache: a Parquet index beside NPZ shards of pixels. The format is in docs/formats.md."""
+
+import json
+import zipfile
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from hohonet.data.record import Record
+from hohonet.errors import HohonetError
+from hohonet.geometry.layout import Layout
+from hohonet.geometry.pose import Pose
+
+FORMAT_VERSION = 1
+INDEX = "panoramas.parquet"
+DESCRIPTION = "cache.json"
+PIXELS = ("image", "depth", "semantic")
+EVERY_SPLIT = "all"
+
+SCHEMA = pa.schema(
+    {
+        "id": pa.string(),
+        "source": pa.string(),
+        "house": pa.string(),
+        "room": pa.string(),
+        "split": pa.string(),
+        "subsets": pa.list_(pa.string()),
+        "notes": pa.list_(pa.string()),
+        "shard": pa.string(),
+        "slot": pa.int32(),
+        "has_depth": pa.bool_(),
+        "has_semantic": pa.bool_(),
+        "has_layout": pa.bool_(),
+        "floor": pa.list_(pa.float64()),
+        "height": pa.float64(),
+        "camera_height": pa.float64(),
+        "scale_assumed": pa.bool_(),
+        "pose": pa.list_(pa.float64()),
+    }
+)
+
+
+def store(shard: zipfile.ZipFile, slot: int, record: Record, heights: Iterable[int]) -> None:
+    """Add a record's pixels to an open shard. They are not compressed: training reads each one every epoch."""
+    for height in heights:
+        resized = record.resized(height)
+        for field in PIXELS:
+            if (pixels := getattr(resized, field)) is not None:
+                with shard.open(zipfile.ZipInfo(f"{slot}/{height}/{field}.npy"), "w") as member:
+                    np.lib.format.write_array(member, np.ascontiguousarray(pixels))
+
+
+def index_row(record: Record, source: str, shard: str, slot: int) -> dict[str, Any]:
+    layout, pose = record.layout, record.pose
+    row = {name: getattr(record, name) for name in ("id", "house", "room", "split", "subsets", "notes")}
+    row |= {f"has_{name}": getattr(record, name) is not None for name in ("depth", "semantic", "layout")}
+    row |= {"source": source, "shard": shard, "slot": slot, "pose": pose and [pose.x, pose.y, pose.angle]}
+    if layout is not None:
+        row |= {"floor": layout.floor.ravel().tolist(), "height": layout.height}
+        row |= {"camera_height": layout.camera_height, "scale_assumed": layout.scale_assumed}
+    return row
+
+
+def layout_of(row: Mapping[str, Any]) -> Layout | None:
+    if not row["has_layout"]:
+        return None
+    floor = np.reshape(row["floor"], (-1, 2))
+    return Layout(floor, float(row["height"]), float(row["camera_height"]), bool(row["scale_assumed"]))
+
+
+def pose_of(row: Mapping[str, Any]) -> Pose | None:
+    return None if row["pose"] is None else Pose(*map(float, row["pose"]))
+
+
+class Cache:
+    """A prepared dataset. Only the index is held in memory; each read opens one shard."""
+
+    def __init__(self, folder: Path | str) -> None:
+        self.folder = Path(folder)
+        if not (self.folder / DESCRIPTION).is_file():
+            raise HohonetError(f"{folder} is not a prepared dataset: it has no {DESCRIPTION}. See `hohonet prepare`")
+        self.description: dict[str, Any] = json.loads((self.folder / DESCRIPTION).read_bytes())
+        if self.description["format_version"] > FORMAT_VERSION:
+            raise HohonetError(f"{folder} was written by a later release of hohonet; upgrade to read it")
+        self.heights: list[int] = self.description["heights"]
+
+    @cached_property
+    def index(self) -> pd.DataFrame:
+        return pd.read_parquet(self.folder / INDEX)
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+    def table(self, name: str) -> pd.DataFrame:
+        path = self.folder / f"{name}.parquet"
+        if not path.is_file():
+            raise HohonetError(f"{self.folder} has no table of {name}")
+        return pd.read_parquet(path)
+
+    def select(self, splits: Sequence[str], having: Sequence[str] = ()) -> np.ndarray:
+        """The positions of the panoramas in any of these splits or subsets that have all these labels."""
+        index, wanted = self.index, set(splits)
+        chosen = index["split"].isin(wanted) | ~index["subsets"].map(wanted.isdisjoint).astype(bool)
+        chosen |= EVERY_SPLIT in wanted
+        if not chosen.any():
+            known = ", ".join([*sorted({*index["split"], *index["subsets"].explode().dropna()}), EVERY_SPLIT])
+            raise HohonetError(f"{self.folder} has no panorama in {' or '.join(splits)}; its splits are {known}")
+        for label in having:
+            chosen &= index[f"has_{label}"]
+            if not chosen.any():
+                raise HohonetError(f"no panorama in {' or '.join(splits)} of {self.folder} has {label} labels")
+        return np.flatnonzero(chosen)
+
+    def read(self, position: int, height: int | None = None, labels: Sequence[str] = PIXELS) -> Record:
+        """One panorama at `height`, by default the largest stored. Pixel labels not in `labels` stay on disk."""
+        height = height or max(self.heights)
+        stored = min((size for size in self.heights if size >= height), default=None)
+        if stored is None:
+            raise HohonetError(f"{self.folder} holds heights up to {max(self.heights)}; prepare it at {height}")
+        row = {name: column[position] for name, column in self._columns.items()}
+        fields = ["image", *(field for field in PIXELS[1:] if field in labels and row[f"has_{field}"])]
+        try:
+            with np.load(self.folder / row["shard"]) as shard:
+                pixels = {field: shard[f"{row['slot']}/{stored}/{field}"] for field in fields}
+        except (OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile) as error:
+            raise HohonetError(f"{self.folder / row['shard']} is damaged ({error}); prepare the data again") from None
+        return Record(
+            *(row[name] for name in ("id", "house", "room", "split")),
+            **pixels,
+            layout=layout_of(row),
+            pose=pose_of(row),
+            subsets=tuple(row["subsets"]),
+            notes=tuple(row["notes"]),
+        ).resized(height)
+
+    @cached_property
+    def _columns(self) -> dict[str, np.ndarray]:
+        return {name: column.to_numpy() for name, column in self.index.items()}

@@ -1,0 +1,38 @@
+"""The one type that every reader yields."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hohonet.data.images import resize_image, resize_nearest
+from hohonet.geometry.layout import Layout
+from hohonet.geometry.pose import Pose
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    """A panorama and what is known of it.
+
+    `house` is the unit that splits keep apart, and `room` is unique within it. `subsets` names further selections,
+    such as "fold2/test". `pose` is on a plan that the room's panoramas share. `notes` are remarks for the data report.
+    """
+
+    id: str
+    house: str
+    room: str
+    split: str
+    image: np.ndarray  # (H, 2H, 3) uint8 RGB
+    depth: np.ndarray | None = None  # (H, 2H) float32 ray distance in metres; 0 is missing
+    semantic: np.ndarray | None = None  # (H, 2H) uint8 index into CLASSES, or UNLABELLED
+    layout: Layout | None = None
+    pose: Pose | None = None
+    subsets: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    def resized(self, height: int) -> "Record":
+        return replace(
+            self,
+            image=resize_image(self.image, height),
+            depth=None if self.depth is None else resize_nearest(self.depth, height),
+            semantic=None if self.semantic is None else resize_nearest(self.semantic, height),
+        )

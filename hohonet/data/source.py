@@ -1,0 +1,130 @@
+"""A dataset's files where the user keeps them: loose, or inside zip and plain tar archives. Nothing here writes."""
+
+import json
+import os
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from hohonet.errors import HohonetError
+
+
+@dataclass(frozen=True, slots=True)
+class SourceFile:
+    """`name` is the path below the source's root; an archive's members are named as if unpacked beside it."""
+
+    name: str
+    size: int
+    container: str  # the file on disk: this one, or its archive
+    member: str | None = None  # in a zip
+    offset: int | None = None  # in a tar
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def path(self) -> PurePosixPath:
+        return PurePosixPath(self.name)
+
+    def read_bytes(self) -> bytes:
+        try:
+            if self.member is not None:
+                return _open_zip(self.container, Path(self.container).stat().st_mtime_ns).read(self.member)
+            with Path(self.container).open("rb") as file:
+                file.seek(self.offset or 0)
+                return file.read(self.size)
+        except (OSError, zipfile.BadZipFile, zlib.error) as error:
+            raise HohonetError(f"{self} cannot be read: {getattr(error, 'strerror', None) or error}") from None
+
+    def read_text(self) -> str:
+        try:
+            return self.read_bytes().decode("utf-8-sig")
+        except UnicodeDecodeError:
+            raise HohonetError(f"{self} is not UTF-8 text; save it as UTF-8") from None
+
+    def read_json(self) -> Any:
+        try:
+            return json.loads(self.read_bytes())
+        except ValueError as error:
+            raise HohonetError(f"{self} is not valid JSON: {error}") from None
+
+    @classmethod
+    def at(cls, path: Path) -> "SourceFile":
+        return cls(path.name, path.stat().st_size, str(path))
+
+
+@dataclass(frozen=True)
+class Source:
+    """`root` is a folder or one archive. `also` are further ones, such as downloaded split lists."""
+
+    root: Path
+    also: Sequence[Path] = ()
+
+    @cached_property
+    def files(self) -> list[SourceFile]:
+        """Every file, by name. Where one is there both packed and unpacked, the unpacked one is used."""
+        if not self.root.exists():
+            raise HohonetError(f"{self.root} does not exist")
+        found: dict[str, SourceFile] = {}
+        for root in (self.root, *self.also):
+            for file in sorted(_walk(root), key=lambda file: (file.member, file.offset) != (None, None)):
+                if not any(part.startswith(".") or part == "__MACOSX" for part in file.name.split("/")):
+                    found.setdefault(file.name, file)
+        return [found[name] for name in sorted(found)]
+
+    def find(self, name: str) -> SourceFile | None:
+        """A list or table by its base name, in any letter case: in the source, or else beside its root."""
+        ending = f"/{name.lower()}"
+        inside = next((file for file in self.files if f"/{file.name.lower()}".endswith(ending)), None)
+        beside = self.root.absolute().parent / name
+        return inside or (SourceFile.at(beside) if beside.is_file() else None)
+
+    def require(self, name: str, advice: str) -> SourceFile:
+        file = self.find(name)
+        if file is None:
+            raise HohonetError(f"{name} is not in {self.root} or beside it. {advice}")
+        return file
+
+
+def _walk(root: Path) -> Iterator[SourceFile]:
+    if root.is_file():
+        yield from _expand(root, PurePosixPath(root.name))
+    visited = set()
+    for folder, subfolders, names in os.walk(root, followlinks=True):
+        real = os.path.realpath(folder)
+        # A link back to a parent would otherwise be followed without end.
+        subfolders[:] = [] if real in visited else sorted(name for name in subfolders if not name.startswith("."))
+        if real not in visited:
+            visited.add(real)
+            inside = PurePosixPath(Path(folder).relative_to(root).as_posix())
+            for name in sorted(names):
+                if not name.startswith(".") and Path(folder, name).is_file():
+                    yield from _expand(Path(folder, name), inside / name)
+
+
+def _expand(path: Path, name: PurePosixPath) -> Iterator[SourceFile]:
+    try:
+        if path.suffix.lower() == ".zip":
+            with zipfile.ZipFile(path) as archive:
+                for entry in archive.infolist():
+                    if not entry.is_dir():
+                        yield SourceFile(str(name.parent / entry.filename), entry.file_size, str(path), entry.filename)
+        elif path.suffix.lower() == ".tar":
+            with tarfile.open(path, "r:") as tar:
+                for item in tar:
+                    if item.isfile():
+                        yield SourceFile(str(name.parent / item.name), item.size, str(path), offset=item.offset_data)
+        else:
+            yield SourceFile(str(name), path.stat().st_size, str(path))
+    except (zipfile.BadZipFile, tarfile.TarError) as error:
+        raise HohonetError(f"{path} is a damaged or unfinished archive ({error}); download it again") from None
+
+
+@lru_cache(maxsize=8)
+def _open_zip(path: str, modified: int) -> zipfile.ZipFile:
+    return zipfile.ZipFile(path)

@@ -1,0 +1,1 @@
+"""Pure geometry in one convention: x right, y forward, z up, metres. See docs/conventions.md."""

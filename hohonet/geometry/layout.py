@@ -1,0 +1,105 @@
+"""A room as seen from one camera: a floor polygon, vertical walls and a flat ceiling."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import shapely
+from numpy.typing import ArrayLike
+
+from hohonet.errors import HohonetError
+from hohonet.geometry import sphere
+from hohonet.geometry.visibility import visible_ring, wall_distances
+
+ASSUMED_CAMERA_HEIGHT = 1.6
+CORNER_FILE_HEIGHT = 512
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """`floor` is (N, 2) metres around the camera, clockwise from above; `height` is floor to ceiling.
+
+    One picture fixes a room only up to scale. `scale_assumed` says that `camera_height` was not measured.
+    """
+
+    floor: np.ndarray
+    height: float
+    camera_height: float = ASSUMED_CAMERA_HEIGHT
+    scale_assumed: bool = True
+
+    def __post_init__(self) -> None:
+        floor = np.array(self.floor, dtype=np.float64)
+        if floor.ndim != 2 or floor.shape[1] != 2 or len(floor) < 3 or not np.isfinite(floor).all():
+            raise HohonetError(f"a floor needs three or more finite (x, y) corners, not an array of {floor.shape}")
+        if not 0 < self.camera_height < self.height < np.inf:
+            raise HohonetError(f"a camera at {self.camera_height:g} m is not inside a room {self.height:g} m high")
+        if shapely.is_ccw(shapely.linearrings(floor)):
+            floor = floor[::-1].copy()
+        floor.flags.writeable = False
+        object.__setattr__(self, "floor", floor)
+
+    @classmethod
+    def from_corners(
+        cls, corners: ArrayLike, camera_height: float | None = None, image_height: int = CORNER_FILE_HEIGHT
+    ) -> "Layout":
+        """From (2N, 2) pixels as in `.layout.txt`: column and row of each corner, ceiling then floor."""
+        pixels = np.asarray(corners, dtype=np.float64)
+        if pixels.ndim != 2 or pixels.shape[1] != 2 or len(pixels) < 6 or len(pixels) % 2:
+            raise HohonetError(f"corners must be three or more (ceiling, floor) pairs of pixels, not {pixels.shape}")
+        up = sphere.row_to_latitude(pixels[0::2, 1], image_height)
+        down = -sphere.row_to_latitude(pixels[1::2, 1], image_height)
+        if not ((up > 0) & (down > 0) & (up < np.pi / 2) & (down < np.pi / 2)).all():
+            raise HohonetError(
+                "corners must alternate between the ceiling, above the horizon, and the floor, below it, "
+                f"in the pixels of a {2 * image_height}x{image_height} image"
+            )
+        camera = ASSUMED_CAMERA_HEIGHT if camera_height is None else camera_height
+        distance = camera / np.tan(down)
+        floor = sphere.heading(sphere.column_to_longitude(pixels[1::2, 0], 2 * image_height)) * distance[:, None]
+        return cls(floor, camera + float(np.mean(distance * np.tan(up))), camera, camera_height is None)
+
+    def to_corners(self, image_height: int = CORNER_FILE_HEIGHT) -> np.ndarray:
+        """(2N, 2) pixels as in `.layout.txt`."""
+        column = sphere.longitude_to_column(sphere.longitude_of(self.floor), 2 * image_height)
+        rows = sphere.latitude_to_row(-self._angles(np.hypot(*self.floor.T)), image_height)
+        return np.stack([column.repeat(2), rows.T.ravel()], axis=1)
+
+    @property
+    def polygon(self) -> shapely.Polygon:
+        return shapely.Polygon(self.floor)
+
+    @property
+    def ceiling_above_camera(self) -> float:
+        return self.height - self.camera_height
+
+    def at_camera_height(self, camera_height: float | None = None) -> "Layout":
+        """The room that looks the same from a camera at this height; by default the assumed one."""
+        camera = ASSUMED_CAMERA_HEIGHT if camera_height is None else camera_height
+        factor = camera / self.camera_height
+        return Layout(self.floor * factor, self.height * factor, camera, camera_height is None)
+
+    def visible(self) -> "Layout":
+        """The part that no wall hides."""
+        return replace(self, floor=visible_ring([self.floor]))
+
+    def boundary(self, width: int) -> np.ndarray:
+        """(2, W) where each column's nearest wall meets the ceiling and the floor: radians, positive downward."""
+        longitude = sphere.longitudes(width)
+        distance = wall_distances([self.floor], longitude)
+        # Some labels put the camera outside the room. The authors' scorer bridges the columns with no wall.
+        seen = np.isfinite(distance)
+        if not seen.any():
+            return self._angles(np.full(width, np.hypot(*self.floor.T).min()))
+        angles = self._angles(distance[seen])
+        return np.stack([np.interp(longitude, longitude[seen], angle, period=2 * np.pi) for angle in angles])
+
+    def depth(self, height: int) -> np.ndarray:
+        """(H, 2H) float32, the ray distance to the empty room."""
+        latitude = sphere.latitudes(height)
+        with np.errstate(divide="ignore"):
+            to_plane = np.where(latitude > 0, self.ceiling_above_camera, self.camera_height) / np.abs(np.sin(latitude))
+        to_wall = (self.camera_height / np.tan(self.boundary(2 * height)[1])).astype(np.float32)
+        depth = np.outer((1 / np.cos(latitude)).astype(np.float32), to_wall)
+        return np.minimum(depth, to_plane.astype(np.float32)[:, None], out=depth)
+
+    def _angles(self, distance: np.ndarray) -> np.ndarray:
+        return np.stack([-np.arctan2(self.ceiling_above_camera, distance), np.arctan2(self.camera_height, distance)])

@@ -1,0 +1,70 @@
+"""Pixels, angles and rays of an equirectangular panorama. Pixel centres are at integers.
+
+Longitude is 0 at the image centre and grows to the right; latitude grows upward.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+
+def column_to_longitude(column: ArrayLike, width: int) -> np.ndarray:
+    return ((np.asarray(column) + 0.5) / width - 0.5) * (2 * np.pi)
+
+
+def row_to_latitude(row: ArrayLike, height: int) -> np.ndarray:
+    return (0.5 - (np.asarray(row) + 0.5) / height) * np.pi
+
+
+def longitude_to_column(longitude: ArrayLike, width: int) -> np.ndarray:
+    return (np.asarray(longitude) / (2 * np.pi) + 0.5) * width - 0.5
+
+
+def latitude_to_row(latitude: ArrayLike, height: int) -> np.ndarray:
+    return (0.5 - np.asarray(latitude) / np.pi) * height - 0.5
+
+
+def longitudes(width: int) -> np.ndarray:
+    """(W,) the longitude of each column."""
+    return column_to_longitude(np.arange(width), width)
+
+
+def latitudes(height: int) -> np.ndarray:
+    """(H,) the latitude of each row."""
+    return row_to_latitude(np.arange(height), height)
+
+
+def wrap_angle(angle: ArrayLike) -> np.ndarray:
+    """The same angle in [-π, π)."""
+    return (np.asarray(angle) + np.pi) % (2 * np.pi) - np.pi
+
+
+def heading(longitude: ArrayLike) -> np.ndarray:
+    """(..., 2) the unit direction on the floor plan."""
+    return np.stack([np.sin(longitude), np.cos(longitude)], axis=-1)
+
+
+def longitude_of(points: np.ndarray) -> np.ndarray:
+    """(...,) the longitude of points (..., 2) or (..., 3)."""
+    return np.arctan2(points[..., 0], points[..., 1])
+
+
+def angles_to_rays(longitude: ArrayLike, latitude: ArrayLike) -> np.ndarray:
+    """(..., 3) unit rays; the two arguments broadcast."""
+    level = np.cos(latitude)
+    return np.stack(np.broadcast_arrays(level * np.sin(longitude), level * np.cos(longitude), np.sin(latitude)), -1)
+
+
+def rays_to_angles(rays: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The longitude and latitude of rays (..., 3) of any length."""
+    return longitude_of(rays), np.arctan2(rays[..., 2], np.sqrt(rays[..., 0] ** 2 + rays[..., 1] ** 2))
+
+
+def pixel_rays(height: int) -> np.ndarray:
+    """(H, 2H, 3) float32, the unit ray of each pixel."""
+    return angles_to_rays(longitudes(2 * height).astype(np.float32), latitudes(height).astype(np.float32)[:, None])
+
+
+def rays_to_pixels(rays: np.ndarray, height: int) -> tuple[np.ndarray, np.ndarray]:
+    """The column and row at which rays (..., 3) meet an (H, 2H) panorama."""
+    longitude, latitude = rays_to_angles(rays)
+    return longitude_to_column(longitude, 2 * height), latitude_to_row(latitude, height)

@@ -1,0 +1,1 @@
+"""Predictions on users' own panoramas, and pictures of them."""

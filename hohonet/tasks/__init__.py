@@ -1,0 +1,1 @@
+"""One package per task. Training uses only its `objective`; `decoding`, `scoring` and `metrics` come after."""

@@ -1,0 +1,1 @@
+"""The experiment around the library: parameters, stages, tracking, reports and the command line."""
