@@ -55,6 +55,8 @@ class SourceFile:
 
     @classmethod
     def at(cls, path: Path) -> "SourceFile":
+        if not path.is_file():
+            raise HohonetError(f"{path} is not a file")
         return cls(path.name, path.stat().st_size, str(path))
 
 
