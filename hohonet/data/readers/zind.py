@@ -7,9 +7,11 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import shapely
 
 from hohonet.data.images import read_panorama
+from hohonet.data.pairs import pair_tables
 from hohonet.data.reader import UNASSIGNED, Reader, Reject, Sample
 from hohonet.data.record import Record
 from hohonet.data.source import Source, SourceFile
@@ -39,6 +41,9 @@ class ZInD(Reader):
                 except (HohonetError, KeyError, TypeError, AttributeError) as error:
                     cause = str(error) if isinstance(error, HohonetError) else f"{file} lacks ZInD's fields ({error!r})"
                     yield from _reject_home(file, source, home, cause)
+
+    def tables(self, source: Source, index: pd.DataFrame) -> dict[str, pd.DataFrame]:
+        return pair_tables(source, index)
 
 
 def _home_id(name: object) -> str:
