@@ -1,0 +1,104 @@
+"""A room's axes, from the three perpendicular vanishing points that its lines run to. See docs/alignment.md."""
+
+import cv2
+import numpy as np
+
+from hohonet.errors import HohonetError
+from hohonet.geometry.lines import Lines, find_lines, unit
+
+PROPOSING_LINES = 48
+VOTING_LINES = 256
+FIRST_AXES = 12
+FINALISTS = 4
+SEARCH_TOLERANCE = float(np.radians(4))
+REFINING_TOLERANCES = np.radians([5, 4, 3, 3, 2.5, 2.5, 2.5, 2.5]).tolist()
+# Of N lines in noise or scribbles, the best rotation found explains a share under CHANCE + LUCK / √N.
+CHANCE, LUCK = 0.1, 2.2
+MIN_RESTRAINT = 0.4
+
+
+class TooFewLines(HohonetError):
+    """The picture does not show which way its room faces."""
+
+
+def estimate_alignment(image: np.ndarray) -> np.ndarray:
+    """(3, 3): rows are the room's x, y and up axes in the frame of an (H, 2H, 3) uint8 RGB panorama.
+
+    `rotate_panorama(image, axes)` aligns it. Up is the axis nearest the picture's own, so the tilt must be under 45°.
+    Of the four turns that face a wall, the smallest is chosen.
+    """
+    if image.ndim != 3 or image.shape[2] != 3 or image.dtype != np.uint8 or not image.size:
+        raise HohonetError(f"alignment needs an (H, 2H, 3) uint8 RGB array, not {image.dtype} of shape {image.shape}")
+    lines = find_lines(image)
+    if len(lines.length) > 2:
+        finalists = np.stack([_refine(axes, lines) for axes in _propose(lines.longest(VOTING_LINES))])
+        axes = finalists[_support(finalists, lines, REFINING_TOLERANCES[-1]).argmax()]
+        if _is_convincing(axes, lines):
+            return _name_axes(axes)
+    raise TooFewLines("the picture has too few straight lines along a room's axes to be aligned")
+
+
+def _agreement(misses: np.ndarray, tolerance: float) -> np.ndarray:
+    """Tukey's weight: 1 for a line that points straight at its vanishing point, 0 from `tolerance` on."""
+    return np.maximum(1 - (misses / tolerance) ** 2, 0) ** 2
+
+
+def _support(axes: np.ndarray, lines: Lines, tolerance: float) -> np.ndarray:
+    """(...,) the length of line that runs along any of the axes (..., A, 3)."""
+    misses = lines.misses(axes.reshape(-1, 3).astype(np.float32)).reshape(*axes.shape[:-1], -1)
+    return _agreement(abs(misses).min(axis=-2), tolerance) @ lines.length
+
+
+def _propose(lines: Lines) -> np.ndarray:
+    """(K, 3, 3) rough axes. Two long lines meet at a first vanishing point, and a third then fixes the other two."""
+    normals = lines.normal[:PROPOSING_LINES]
+    one, other = np.triu_indices(len(normals), 1)
+    crossings = unit(np.cross(normals[one], normals[other]))
+    votes = _support(crossings[:, None], lines, SEARCH_TOLERANCE)
+    peaks = []
+    for _ in range(FIRST_AXES):
+        peaks.append(crossings[votes.argmax()])
+        votes[abs(crossings @ peaks[-1]) > np.cos(2 * SEARCH_TOLERANCE)] = -1
+    first, second = np.broadcast_arrays(np.array(peaks)[:, None], unit(np.cross(np.array(peaks)[:, None], normals)))
+    frames = np.stack([first, second, np.cross(first, second)], axis=-2)
+    # A line in the plane of the other two axes fixes neither, and leaves a frame of zeros.
+    votes = _support(frames, lines, SEARCH_TOLERANCE) * (np.linalg.det(frames) > 0.99)
+    best_of_each = frames[np.arange(FIRST_AXES), votes.argmax(axis=1)]
+    return best_of_each[np.argsort(-votes.max(axis=1))[:FINALISTS]]
+
+
+def _linearise(axes: np.ndarray, lines: Lines, tolerance: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each line's miss of its nearest axis, the change of that miss as the axes turn, and its robust weight."""
+    misses = lines.misses(axes)
+    nearest, every = abs(misses).argmin(axis=0), np.arange(len(lines.length))
+    miss = misses[nearest, every]
+    slope = np.cross(axes[nearest], lines.normal) * lines.leverage(axes)[nearest, every, None]
+    return miss, slope, _agreement(miss, tolerance)
+
+
+def _refine(axes: np.ndarray, lines: Lines) -> np.ndarray:
+    """Robust Gauss-Newton steps. A long line's direction is known much better than a short one's."""
+    axes = axes.astype(np.float64)
+    for tolerance in REFINING_TOLERANCES:
+        miss, slope, weight = _linearise(axes, lines, tolerance)
+        weighted = slope.T * weight * lines.length**1.5
+        turn = np.linalg.solve(weighted @ slope + 1e-6 * np.eye(3), -weighted @ miss)
+        axes = axes @ cv2.Rodrigues(turn)[0].T
+    return axes
+
+
+def _is_convincing(axes: np.ndarray, lines: Lines) -> bool:
+    """Enough of the lines follow the axes, and they resist a turn about every direction."""
+    _, slope, weight = _linearise(axes, lines, REFINING_TOLERANCES[-1])
+    agreeing, direction = weight * lines.length, slope / np.maximum(np.linalg.norm(slope, axis=1, keepdims=True), 1)
+    restraint = np.linalg.eigvalsh(direction.T * agreeing @ direction)[0]
+    by_chance = CHANCE + LUCK / np.sqrt(len(agreeing))
+    return bool(agreeing.sum() > by_chance * lines.length.sum() and restraint > MIN_RESTRAINT)
+
+
+def _name_axes(axes: np.ndarray) -> np.ndarray:
+    both_ways = np.concatenate([axes, -axes])
+    up = unit(both_ways[both_ways[:, 2].argmax()])
+    level = both_ways[abs(both_ways @ up) < 0.5]
+    right = unit(np.cross(level[level[:, 1].argmax()], up))
+    return np.stack([right, np.cross(up, right), up])
