@@ -11,15 +11,17 @@ from hohonet.errors import HohonetError
 from hohonet.settings import unknown
 
 
-def names(package: str) -> list[str]:
-    return sorted(module.name for module in pkgutil.iter_modules(import_module(package).__path__))
+def names(package: str, *, packages: bool = False) -> list[str]:
+    """The modules of `package`, or only its subpackages."""
+    found = pkgutil.iter_modules(import_module(package).__path__)
+    return sorted(module.name for module in found if module.ispkg or not packages)
 
 
-def module_name(package: str, name: str, kind: str) -> str:
+def module_name(package: str, name: str, kind: str, *, packages: bool = False) -> str:
     """The module of `package` that the user calls `name`."""
-    stem = name.lower().replace("-", "_")
-    if stem not in names(package):
-        raise HohonetError(unknown(kind, name, names(package)))
+    stem, known = name.lower().replace("-", "_"), names(package, packages=packages)
+    if stem not in known:
+        raise HohonetError(unknown(kind, name, known))
     return f"{package}.{stem}"
 
 

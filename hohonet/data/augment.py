@@ -1,0 +1,74 @@
+"""Augmentation. Each sample draws one linear map; the batch is then resampled once, on the training device."""
+
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+from torch import Tensor
+
+from hohonet.geometry import sphere
+from hohonet.geometry.layout import Layout
+from hohonet.geometry.rotation import orientation
+from hohonet.geometry.visibility import wall_distances
+from hohonet.geometry.warp import Warp
+from hohonet.settings import Settings
+
+NEAREST_WALL, FARTHEST_WALL = 0.5, 10.0
+
+Batch = dict[str, Tensor]
+
+
+class Augmentation(Settings):
+    roll: Literal["none", "any", "quarter"] = "none"
+    flip: bool = False
+    gamma: float = Field(1.0, ge=1)  # drawn from [1, gamma], and inverted half the time
+    stretch: float = Field(1.0, ge=1)  # likewise, along each of the room's two axes
+    tilt: float = Field(0.0, ge=0, le=90)  # pitch and roll, each up to this many degrees either way
+
+    def draw_matrix(self, rng: np.random.Generator, width: int, layout: Layout | None = None) -> np.ndarray:
+        """(3, 3): where the scene's points go. Rolls are by whole columns, so that they blur nothing."""
+        turns = {"none": 1, "quarter": 4, "any": width}[self.roll]
+        matrix = orientation(yaw=2 * np.pi * rng.integers(turns) / turns)
+        if self.flip and rng.random() < 0.5:
+            matrix = np.diag([-1.0, 1.0, 1.0]) @ matrix
+        if self.stretch > 1:
+            matrix = matrix @ self._draw_stretch(rng, layout)
+        if self.tilt:
+            matrix = orientation(0.0, *np.radians(rng.uniform(-self.tilt, self.tilt, 2))) @ matrix
+        return matrix
+
+    def draw_gamma(self, rng: np.random.Generator) -> float:
+        return _factor(rng, self.gamma)
+
+    def apply(self, batch: Batch) -> Batch:
+        """Warp `image` (floats in [0, 1]), `depth` and `semantic` by each sample's `inverse`, and apply its `gamma`."""
+        batch = dict(batch)
+        if self.roll != "none" or self.flip or self.stretch > 1 or self.tilt:
+            warp = Warp(batch["inverse"], batch["image"].shape[2], upright=not self.tilt)
+            resamplers = {"image": warp.image, "depth": warp.depth, "semantic": warp.labels}
+            batch |= {name: resample(batch[name]) for name, resample in resamplers.items() if name in batch}  # type: ignore[operator]
+        if self.gamma > 1:
+            batch["image"] = batch["image"] ** batch["gamma"][:, None, None, None]
+        return batch
+
+    def _draw_stretch(self, rng: np.random.Generator, layout: Layout | None) -> np.ndarray:
+        factors = np.array([_factor(rng, self.stretch), _factor(rng, self.stretch), 1.0])
+        if layout is None:
+            return np.diag(factors)
+        nearest = wall_distances([layout.floor], sphere.longitudes(64)).min()
+        farthest = np.hypot(*layout.floor.T).max()
+        factors = factors.clip(min(1, NEAREST_WALL / nearest), max(1, FARTHEST_WALL / farthest))
+        # Along the room's own axes, so that square corners stay square in a panorama that is not aligned.
+        walls = np.roll(layout.floor, -1, axis=0) - layout.floor
+        axes = orientation(yaw=float(sphere.longitude_of(walls[np.hypot(*walls.T).argmax()])))
+        return axes.T @ np.diag(factors) @ axes
+
+
+def move_layout(layout: Layout, matrix: np.ndarray) -> Layout:
+    """The layout after an upright map."""
+    return replace(layout, floor=layout.floor @ matrix[:2, :2].T)
+
+
+def _factor(rng: np.random.Generator, most: float) -> float:
+    return float(rng.uniform(1, most) ** rng.choice([-1, 1]))

@@ -1,0 +1,1 @@
+"""One module per task, found by its name. Each defines one `Gallery`."""

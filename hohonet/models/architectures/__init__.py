@@ -1,0 +1,1 @@
+"""One module per network, found by its name. Each defines one `Architecture`."""

@@ -1,0 +1,89 @@
+"""HoHoNet (Sun, Sun and Chen, CVPR 2021) in its released form, with every variant that the paper compares."""
+
+from typing import Literal
+
+from pydantic import Field, PositiveInt
+from torch import Tensor, nn
+
+from hohonet.errors import HohonetError
+from hohonet.models.backbone import BackboneName, backbone_class, backbone_module
+from hohonet.models.compression import EfficientHeightCompression, HeightCompression
+from hohonet.models.heads import Basis, ColumnHead, DenseHead, basis_matrix
+from hohonet.models.layers import Normalise, WrapUpsample, column_block
+from hohonet.models.network import Architecture, Network
+from hohonet.models.refinement import ATTENTION_HEADS, BiLSTM, SelfAttention
+
+INITIAL_DEPTH = 2.5
+
+
+class HoHoNetConfig(Architecture):
+    name: str = "hohonet"
+    tasks: tuple[Literal["depth", "semantic", "layout"], ...] = Field(("depth",), min_length=1)
+    backbone: BackboneName = "resnet50"
+    compression: Literal["ehc", "hc"] = "ehc"
+    refinement: Literal["mhsa", "bilstm", "none"] = "mhsa"
+    basis: Basis = "idct"
+    components: PositiveInt = 64  # the paper's r
+    channels: int = Field(1024, gt=0, multiple_of=ATTENTION_HEADS)  # of the horizontal feature
+    feed_forward: PositiveInt = 2048
+    latent: PositiveInt = 256  # the paper's D
+    classes: int = Field(13, gt=1, lt=255)
+    dropout: float = Field(0.0, ge=0, lt=1)  # before a dense head's last convolution
+
+    def build(self) -> "HoHoNet":
+        return HoHoNet(self)
+
+    def modules_used(self) -> list[str]:
+        return [*super().modules_used(), backbone_module(self.backbone)]
+
+    def describe(self) -> str:
+        dense = [f"r = {self.components}"] if self.tasks != ("layout",) else []
+        depth = ["RGB-D"] if self.input == "rgbd" else []
+        return ", ".join([backbone_class(self.backbone).title, super().describe(), *depth, *dense])
+
+
+class HoHoNet(Network):
+    def __init__(self, config: HoHoNetConfig) -> None:
+        super().__init__(config)
+        height = config.height
+        self.normalise = Normalise(config.input_channels)
+        self.backbone = backbone_class(config.backbone)(config.input_channels)
+        self.compression = (
+            EfficientHeightCompression(self.backbone, height, config.channels)
+            if config.compression == "ehc"
+            else HeightCompression(self.backbone, height)
+        )
+        self.refinement, refined = _refinement(config, self.compression.channels)
+        self.to_latent = nn.Sequential(WrapUpsample(height // 2, 2 * height), *column_block(refined, config.latent, 3))
+        self.heads = nn.ModuleDict(_heads(config))
+
+    def forward(self, x: Tensor) -> dict[str, Tensor]:
+        expected = (self.config.input_channels, self.config.height, 2 * self.config.height)
+        if x.shape[1:] != expected:
+            raise HohonetError(f"this model takes batches of shape {expected}, not {tuple(x.shape[1:])}")
+        horizontal = self.compression(self.backbone(self.normalise(x)))
+        latent = self.to_latent(self.refinement(horizontal))
+        return {name: head(latent) for name, head in self.heads.items()}
+
+
+def _refinement(config: HoHoNetConfig, inputs: int) -> tuple[nn.Module, int]:
+    """The module, and the channels that it gives."""
+    match config.refinement:
+        case "mhsa":
+            return SelfAttention(inputs, config.height // 2, config.feed_forward), inputs
+        case "bilstm":
+            return BiLSTM(inputs, config.channels // 4), config.channels // 2
+        case "none":
+            return column_block(inputs, config.channels), config.channels
+
+
+def _heads(config: HoHoNetConfig) -> dict[str, nn.Module]:
+    basis = basis_matrix(config.basis, config.components, config.height)
+    heads: dict[str, nn.Module] = {}
+    if "depth" in config.tasks:
+        heads["depth"] = DenseHead(config.latent, 1, basis, config.dropout, INITIAL_DEPTH)
+    if "semantic" in config.tasks:
+        heads["semantic"] = DenseHead(config.latent, config.classes, basis, config.dropout, 0.0)
+    if "layout" in config.tasks:
+        heads |= {"boundary": ColumnHead(config.latent, 2), "corner": ColumnHead(config.latent, 1)}
+    return heads

@@ -1,0 +1,1 @@
+"""One module per feature pyramid, found by its name. Each defines one `Backbone`."""

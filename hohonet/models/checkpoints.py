@@ -1,0 +1,46 @@
+"""Our checkpoints: safetensors that say how to build their own network. The format is in docs/formats.md."""
+
+import json
+from pathlib import Path
+
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+from torch import Tensor
+
+from hohonet.errors import HohonetError
+from hohonet.files import write_bytes
+from hohonet.models.network import Architecture, Network, parse_architecture
+
+FORMAT_VERSION = 1
+# One key only: safetensors writes several in no fixed order, and equal weights must give equal files.
+METADATA_KEY = "hohonet"
+
+
+def save_checkpoint(model: Network, path: Path) -> None:
+    description = {"format_version": FORMAT_VERSION, "model": model.config.model_dump(mode="json")}
+    state = {key: value.cpu().contiguous() for key, value in model.state_dict().items()}
+    write_bytes(path, save(state, {METADATA_KEY: json.dumps(description)}))
+
+
+def load_checkpoint(path: Path) -> Network:
+    try:
+        with safe_open(path, "pt") as file:
+            description = json.loads((file.metadata() or {})[METADATA_KEY])
+            state = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118 (not a dict)
+    except (SafetensorError, OSError) as error:
+        raise HohonetError(f"{path} cannot be read as a checkpoint: {error}") from None
+    except KeyError:
+        raise HohonetError(f"{path} does not describe its model, so it is not a checkpoint of this package") from None
+    if description["format_version"] > FORMAT_VERSION:
+        raise HohonetError(f"{path} was written by a later release of hohonet; upgrade to read it")
+    return restore(parse_architecture(description["model"]), state, path)
+
+
+def restore(config: Architecture, state: dict[str, Tensor], path: Path) -> Network:
+    model = config.build()
+    try:
+        model.load_state_dict(state)
+    except RuntimeError as error:
+        detail = str(error).splitlines()[-1].strip()[:200]
+        raise HohonetError(f"the weights in {path} do not fit a {config.name} network: {detail}") from None
+    return model.eval()

@@ -1,0 +1,68 @@
+"""Layers that treat a panorama's left and right edges as joined."""
+
+import torch
+from torch import Tensor, nn
+
+IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+STANFORD_RGBD = (0.4974898, 0.47918808, 0.42809588, 1.0961773), (0.23762763, 0.23354423, 0.23272438, 0.75536704)
+
+
+class Normalise(nn.Module):
+    mean: Tensor
+    deviation: Tensor
+
+    def __init__(self, channels: int = 3) -> None:
+        super().__init__()
+        mean, deviation = torch.tensor(IMAGENET if channels == 3 else STANFORD_RGBD).view(2, 1, channels, 1, 1)
+        self.register_buffer("mean", mean.clone())
+        self.register_buffer("deviation", deviation.clone())
+
+    def forward(self, x: Tensor) -> Tensor:
+        return (x - self.mean) / self.deviation
+
+
+class WrapConv2d(nn.Conv2d):
+    """A convolution padded circularly left and right, and with zeros above and below."""
+
+    def __init__(
+        self, inputs: int, outputs: int, kernel: int = 3, stride: int | tuple[int, int] = 1, bias: bool = False
+    ) -> None:
+        super().__init__(inputs, outputs, kernel, stride, padding=(kernel // 2, 0), bias=bias)
+
+    def forward(self, x: Tensor) -> Tensor:
+        reach = self.kernel_size[1] // 2
+        return super().forward(torch.cat([x[..., -reach:], x, x[..., :reach]], dim=-1) if reach else x)
+
+
+def conv_block(inputs: int, outputs: int, stride: int | tuple[int, int] = 1, bias: bool = False) -> nn.Sequential:
+    return nn.Sequential(WrapConv2d(inputs, outputs, 3, stride, bias), nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+
+
+def column_block(inputs: int, outputs: int, kernel: int = 1, bias: bool = False) -> nn.Sequential:
+    """Convolution, normalisation and ReLU on (B, C, W)."""
+    padding_mode = "circular" if kernel > 1 else "zeros"
+    convolution = nn.Conv1d(inputs, outputs, kernel, padding=kernel // 2, bias=bias, padding_mode=padding_mode)  # type: ignore[arg-type]
+    return nn.Sequential(convolution, nn.BatchNorm1d(outputs), nn.ReLU(inplace=True))
+
+
+def interpolation_matrix(size: int, new_size: int, *, wrap: bool) -> Tensor:
+    """(new_size, size): linear resizing with half-pixel alignment."""
+    position = (torch.arange(new_size, dtype=torch.float64) + 0.5) * size / new_size - 0.5
+    neighbours = position.floor()[:, None] + torch.tensor([0, 1])
+    weights = 1 - (position[:, None] - neighbours).abs()
+    index = neighbours.long() % size if wrap else neighbours.long().clamp(0, size - 1)
+    return torch.zeros(new_size, size).scatter_add(1, index, weights.float())
+
+
+class WrapUpsample(nn.Module):
+    """Linear upsampling of width. As a product it needs no padded copy, and its gradient is quick and repeatable."""
+
+    matrix: Tensor
+
+    def __init__(self, width: int, new_width: int) -> None:
+        super().__init__()
+        self.unchanged = width == new_width
+        self.register_buffer("matrix", interpolation_matrix(width, new_width, wrap=True), persistent=False)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x if self.unchanged else (self.matrix @ x.movedim(1, -1)).movedim(-1, 1)

@@ -1,0 +1,1 @@
+"""Depth: the ray distance of each pixel, in metres."""

@@ -1,0 +1,54 @@
+"""Depth metrics. Conventions move them by a third on the same predictions, so every score names its protocol."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from hohonet.tasks.summary import Metric, Summary
+
+
+@dataclass(frozen=True)
+class DepthProtocol:
+    meaning: str
+    nearest: float
+    farthest: float
+
+
+PROTOCOLS = {
+    "clip-10m": DepthProtocol("both maps clamped to [0.01, 10] m; no median alignment, no pole mask", 0.01, 10),
+    "unclipped": DepthProtocol("both maps clamped to [0.01, 100] m; no median alignment, no pole mask", 0.01, 100),
+}
+
+
+class DepthSummary(Summary):
+    metrics = (
+        Metric("mre", "MRE"),
+        Metric("mae", "MAE", "m"),
+        Metric("rmse", "RMSE", "m"),
+        Metric("rmse_log", "RMSE (log)"),
+        Metric("log10", "log10"),
+        Metric("delta_1", "δ₁", higher_is_better=True),
+        Metric("delta_2", "δ₂", higher_is_better=True),
+        Metric("delta_3", "δ₃", higher_is_better=True),
+    )
+    protocols: ClassVar[dict[str, str]] = {name: protocol.meaning for name, protocol in PROTOCOLS.items()}
+
+
+def score_depth(prediction: np.ndarray, truth: np.ndarray, protocol: str = "clip-10m") -> dict[str, float]:
+    """One picture's metrics over the pixels that have depth; NaN if none has."""
+    rules, valid = PROTOCOLS[protocol], truth > 0
+    if not valid.any():
+        return {metric.name: np.nan for metric in DepthSummary.metrics}
+    predicted, true = (values[valid].clip(rules.nearest, rules.farthest) for values in (prediction, truth))
+    error, ratio = np.abs(predicted - true), np.maximum(predicted / true, true / predicted)
+    log_error = np.log10(ratio)
+    scores = {
+        "mre": np.mean(error / true),
+        "mae": np.mean(error),
+        "rmse": np.sqrt(np.mean(error**2)),
+        "rmse_log": np.sqrt(np.mean(log_error**2)),
+        "log10": np.mean(log_error),
+        **{f"delta_{power}": np.mean(ratio < 1.25**power) for power in (1, 2, 3)},
+    }
+    return {name: float(value) for name, value in scores.items()}

@@ -1,0 +1,13 @@
+from torch import Tensor
+
+from hohonet.data.augment import Batch
+from hohonet.tasks.objective import Objective, masked_mean
+
+
+class DepthObjective(Objective):
+    """L1 on the pixels that have depth."""
+
+    label = "depth"
+
+    def losses(self, outputs: dict[str, Tensor], batch: Batch) -> dict[str, Tensor]:
+        return {"depth": masked_mean((outputs["depth"] - batch["depth"]).abs(), batch["depth"] > 0)}

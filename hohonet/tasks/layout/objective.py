@@ -1,0 +1,38 @@
+import numpy as np
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits, l1_loss
+
+from hohonet.data.augment import Augmentation, Batch, move_layout
+from hohonet.data.record import Record
+from hohonet.errors import HohonetError
+from hohonet.geometry.layout import Layout
+from hohonet.models.network import Architecture
+from hohonet.tasks.layout.targets import corner_signal
+from hohonet.tasks.objective import Objective
+
+
+class LayoutObjective(Objective):
+    """HorizonNet's per-column form: L1 on the two boundaries, and cross-entropy on the nearness of a corner."""
+
+    label = "layout"
+
+    def __init__(self, config: Architecture, augmentation: Augmentation) -> None:
+        if augmentation.tilt:
+            raise HohonetError("a layout needs an upright panorama, so augment.tilt must be 0")
+        super().__init__(config, augmentation)
+
+    def targets(self, record: Record, matrix: np.ndarray) -> dict[str, np.ndarray]:
+        assert record.layout is not None
+        targets = self.layout_targets(move_layout(record.layout, matrix).at_camera_height())
+        return {name: np.asarray(value, np.float32) for name, value in targets.items()}
+
+    def layout_targets(self, layout: Layout) -> dict[str, np.ndarray]:
+        """From the augmented room, with its camera at the assumed height."""
+        width = 2 * self.config.height
+        return {"boundary": layout.boundary(width), "corner": corner_signal(layout, width)[None]}
+
+    def losses(self, outputs: dict[str, Tensor], batch: Batch) -> dict[str, Tensor]:
+        return {
+            "boundary": l1_loss(outputs["boundary"], batch["boundary"]),
+            "corner": binary_cross_entropy_with_logits(outputs["corner"], batch["corner"]),
+        }

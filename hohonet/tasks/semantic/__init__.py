@@ -1,0 +1,1 @@
+"""Semantics: the class of each pixel."""

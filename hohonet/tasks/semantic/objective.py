@@ -1,0 +1,21 @@
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+
+from hohonet.data.augment import Batch
+from hohonet.data.classes import UNLABELLED
+from hohonet.tasks.objective import Objective, masked_mean
+
+# The authors' weights for Stanford2D3D, in the order of CLASSES.
+CLASS_WEIGHTS = (28.4696, 21.7185, 11.394, 8.8658, 17.5377, 7.7713, 20.2949, 8.1953, 10.0595, 43.436, 20.9806, 3.2783, 20.9854)  # fmt: skip
+
+
+class SemanticObjective(Objective):
+    """Weighted cross-entropy, as a plain mean over the pixels that have a label and are not blank in the input."""
+
+    label = "semantic"
+
+    def losses(self, outputs: dict[str, Tensor], batch: Batch) -> dict[str, Tensor]:
+        logits, truth = outputs["semantic"], batch["semantic"].long()
+        weights = logits.new_tensor(CLASS_WEIGHTS)
+        each = cross_entropy(logits, truth, weights / weights.mean(), ignore_index=UNLABELLED, reduction="none")
+        return {"semantic": masked_mean(each, (truth != UNLABELLED) & (batch["input"].sum(dim=1) > 0))}

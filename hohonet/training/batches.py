@@ -1,0 +1,46 @@
+"""The stream of training batches. It depends on the seed and the step alone, not on workers or restarts."""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+
+import numpy as np
+import torch
+from torch.utils.data import DataLoader, Dataset, default_collate
+
+from hohonet.data.augment import Batch
+from hohonet.data.cache import Cache
+from hohonet.parallel import cores
+from hohonet.tasks.objective import Objective
+
+MAX_LOADERS = 8
+
+
+@lru_cache(maxsize=2)
+def _shuffled(count: int, seed: int, epoch: int) -> np.ndarray:
+    return np.random.default_rng([seed, 0, epoch]).permutation(count)
+
+
+class Batches(Dataset):
+    """Item n is the batch of step n. An epoch drops its last, short batch, as the authors' does."""
+
+    def __init__(self, objective: Objective, cache: Cache, splits: Sequence[str], size: int, seed: int) -> None:
+        self.objective, self.cache, self.seed = objective, cache, seed
+        self.items = objective.items(cache, splits)
+        self.size = min(size, len(self.items))
+        self.per_epoch = len(self.items) // self.size
+
+    def __getitem__(self, step: int) -> Batch:
+        epoch, number = divmod(step, self.per_epoch)
+        chosen = _shuffled(len(self.items), self.seed, epoch)[number * self.size : (number + 1) * self.size]
+        rng = np.random.default_rng([self.seed, 1, step])
+        return default_collate([self.objective.sample(self.cache, self.items[index], rng) for index in chosen])
+
+    def stream(self, steps: range, device: torch.device) -> Iterator[Batch]:
+        """Augmented batches on the device. Loaders feed a GPU; on a CPU they would only take cores from training."""
+        on_gpu = device.type == "cuda"
+        loaders = min(MAX_LOADERS, cores() - 1) if on_gpu else 0
+        # A generator of its own keeps the loader from drawing on the one that dropout uses.
+        for batch in DataLoader(
+            self, batch_size=None, sampler=steps, num_workers=loaders, pin_memory=on_gpu, generator=torch.Generator()
+        ):
+            yield self.objective.augment({name: value.to(device, non_blocking=True) for name, value in batch.items()})

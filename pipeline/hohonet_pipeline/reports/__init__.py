@@ -1,0 +1,1 @@
+"""Markdown, figures and results.csv, from scores alone."""

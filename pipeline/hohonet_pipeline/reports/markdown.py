@@ -1,0 +1,21 @@
+"""Markdown in which users' text stays text."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+
+class Markdown(str):
+    """Text that is already Markdown, and is not escaped again."""
+
+
+def escape(text: object) -> Markdown:
+    if isinstance(text, Markdown):
+        return text
+    # An underscore inside a word has no meaning, and escaping it would clutter every name.
+    return Markdown(re.sub(r"[\\`*\[\]<>|~$&#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", " ".join(str(text).split())))
+
+
+def table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> Markdown:
+    """Every cell is escaped unless it is `Markdown`."""
+    lines = [header, [Markdown("---")] * len(header), *rows]
+    return Markdown("\n".join(f"| {' | '.join(map(escape, line))} |" for line in lines))
