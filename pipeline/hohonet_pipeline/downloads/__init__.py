@@ -1,0 +1,1 @@
+"""Getting the datasets: what each needs, and the clients of their hosts."""

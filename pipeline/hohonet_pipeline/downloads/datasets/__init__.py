@@ -1,0 +1,1 @@
+"""One downloader per dataset, found by the name of its module."""

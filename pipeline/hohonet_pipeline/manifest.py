@@ -1,0 +1,100 @@
+"""A small description of a dataset's content, which stands for the raw data in DVC."""
+
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from hohonet.data.source import Source, SourceFile
+from hohonet.errors import HohonetError
+from hohonet.files import sha256, write_text
+from hohonet.progress import track
+
+THREADS = 4
+BATCH = 32
+# Preparation names such a file among its rejects, so one of them need not stop the manifest.
+UNREADABLE = "unreadable"
+
+
+def describe(source: Source, memo: Path | None) -> dict[str, Any]:
+    """File count, bytes and SHA-256, overall and per top-level folder. It holds no path above the source's root.
+
+    `memo` is a file that remembers each hash for as long as the size and time of what it was read from stay the same.
+    """
+    hashes = _hash_files(source.files, memo)
+    groups = defaultdict(list)
+    for file in source.files:
+        groups[file.name.partition("/")[0] if "/" in file.name else "."].append(file)
+    return _summary(source.files, hashes) | {
+        "groups": {name: _summary(groups[name], hashes) for name in sorted(groups)}
+    }
+
+
+def verify(source: Source, manifest: dict[str, Any], memo: Path | None) -> None:
+    """Refuse data that is not what `manifest` describes. DVC restores a manifest even when its data is gone."""
+    found = describe(source, memo)
+    if found["sha256"] == manifest["sha256"]:
+        return
+    then, now = manifest["groups"], found["groups"]
+    changes = [
+        f"{'the top folder' if name == '.' else name} "
+        + ("is gone" if name not in now else "is new" if name not in then else "has changed")
+        for name in sorted(then.keys() | now.keys())
+        if then.get(name) != now.get(name)
+    ]
+    listed = ", ".join(changes[:3]) + (f" and {len(changes) - 3} more" if len(changes) > 3 else "")
+    raise HohonetError(
+        f"the data in {source.root} is not what its manifest describes: {listed}. "
+        "Put it back, or accept it by running its download stage again with `dvc repro --force --single-item STAGE`"
+    )
+
+
+def _summary(files: Sequence[SourceFile], hashes: dict[SourceFile, str]) -> dict[str, Any]:
+    listing = json.dumps(sorted((file.name, hashes[file]) for file in files))
+    size = sum(file.size for file in files)
+    return {"files": len(files), "bytes": size, "sha256": hashlib.sha256(listing.encode()).hexdigest()}
+
+
+def _hash_files(files: Sequence[SourceFile], memo: Path | None) -> dict[SourceFile, str]:
+    known: dict[str, dict[str, str]] = {}
+    if memo:
+        with suppress(FileNotFoundError, ValueError):
+            known = json.loads(memo.read_bytes())
+    stamps = {container: _stamp(Path(container)) for container in {file.container for file in files}}
+    remembered = {file: known.get(stamps[file.container], {}).get(file.name) for file in files}
+    hashes = {file: value for file, value in remembered.items() if value}
+    pending = [file for file in files if file not in hashes]
+    batches = [pending[start : start + BATCH] for start in range(0, len(pending), BATCH)]
+    pool = ThreadPoolExecutor(THREADS)
+    try:
+        for batch in track(pool.map(_hash_batch, batches), "Hashing the raw data", len(batches)):
+            hashes |= batch
+    finally:
+        pool.shutdown(cancel_futures=True)
+        if memo and pending:
+            for file, value in hashes.items():
+                if value != UNREADABLE:
+                    known.setdefault(stamps[file.container], {})[file.name] = value
+            write_text(memo, json.dumps(known))
+    return hashes
+
+
+def _stamp(path: Path) -> str:
+    try:
+        status = path.stat()
+    except OSError as error:
+        raise HohonetError(f"{path} cannot be read: {error.strerror}") from None
+    return f"{status.st_size}:{status.st_mtime_ns}:{path.absolute()}"
+
+
+def _hash_batch(files: Sequence[SourceFile]) -> dict[SourceFile, str]:
+    hashes = dict.fromkeys(files, UNREADABLE)
+    for file in files:
+        loose = file.member is None and file.offset is None
+        with suppress(HohonetError, OSError):
+            hashes[file] = sha256(Path(file.container)) if loose else hashlib.sha256(file.read_bytes()).hexdigest()
+    return hashes

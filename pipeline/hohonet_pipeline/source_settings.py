@@ -1,0 +1,127 @@
+"""`local/sources.yaml`: where each dataset is, or that it may be downloaded, and which part of it is wanted."""
+
+import re
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import Field, field_validator, model_validator
+from ruamel.yaml import YAML
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+
+from hohonet.errors import HohonetError
+from hohonet.settings import Settings, unknown
+from hohonet_pipeline.downloads.catalog import DATASETS, dataset_named
+
+SOURCES = "local/sources.yaml"
+AREAS = ("1", "2", "3", "4", "5a", "5b", "6")
+_EMPTY = ("", "~", "null", None)
+
+
+class SourceSettings(Settings):
+    """Either `path`, a copy that is used in place, or `download`. Paths are relative to the workspace."""
+
+    path: str | None = None
+    download: bool = False
+    accept_terms: bool = False
+    into: str | None = None
+    houses: tuple[str, ...] = ()
+    areas: tuple[str, ...] = ()
+    share: Annotated[float, Field(gt=0, le=1)] | None = None
+    official_pairs: bool | None = None
+
+    @field_validator("path", "into")
+    @classmethod
+    def _forward_slashes(cls, path: str | None) -> str | None:
+        if path and re.search(r"[\x00-\x1f\x85\xa0\u2028\u2029]", path):
+            raise ValueError("inside double quotes a backslash is an escape; use single quotes or none")
+        if path and "://" in path:
+            raise ValueError("this is a folder on your disk; addresses go in .env")
+        return path and path.replace("\\", "/")
+
+    @field_validator("houses", "areas", mode="before")
+    @classmethod
+    def _split_names(cls, names: Any) -> Any:
+        return re.findall(r"[^\s,;]+", names) if isinstance(names, str) else names
+
+    @field_validator("houses")
+    @classmethod
+    def _pad_numbers(cls, houses: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(sorted({house.zfill(4) if house.isdigit() else house for house in houses}))
+
+    @field_validator("areas")
+    @classmethod
+    def _spell_out_areas(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        wanted = {name.lower().removeprefix("area").lstrip("_ ") for name in names}
+        if strangers := sorted(wanted - {*AREAS, "5"}):
+            raise ValueError(f"there is no area '{strangers[0]}'; use {', '.join(AREAS)}")
+        return tuple(area for area in AREAS if area in wanted or area[0] in wanted)
+
+    @model_validator(mode="after")
+    def _one_origin(self) -> Self:
+        if bool(self.path) == self.download:
+            raise ValueError("set either `path` (a copy that you have) or `download: true`")
+        if self.path and self.into:
+            raise ValueError("`into` is where a download goes; a copy stays at its `path`")
+        if self.houses and self.share:
+            raise ValueError("set either `houses` or `share`")
+        return self
+
+    def folder(self, workspace: Path, dataset: str) -> Path:
+        """The user's copy, or the folder that is downloaded into."""
+        return workspace / Path(self.path or self.into or f"data/raw/{dataset}").expanduser()
+
+
+def canonical_name(name: str) -> str:
+    """A public dataset's name however it is spelled. A name unlike any of theirs stands for the user's own data."""
+    known = {dataset.replace("_", ""): dataset for dataset in DATASETS}
+    plain = re.sub(r"[\W_]", "", name.lower())
+    if plain not in known and get_close_matches(plain, known, cutoff=0.75):
+        raise HohonetError(unknown("dataset", name, DATASETS))
+    return known.get(plain, name)
+
+
+def parse_source(dataset: str, entry: Any) -> SourceSettings:
+    where = f"{SOURCES}: {dataset}"
+    if not isinstance(entry, str | dict):
+        raise HohonetError(f"{where} must be a path, or settings such as `download: true`")
+    values = {"path": entry} if isinstance(entry, str) else entry
+    values = {str(key).lower().replace("-", "_"): value for key, value in values.items() if value not in _EMPTY}
+    settings = SourceSettings.parse(values, where)
+    allowed = {"path", *dataset_named(dataset).options}
+    allowed |= {"download", "accept_terms", "into"} if dataset in DATASETS else set()
+    if strangers := sorted(settings.model_fields_set - allowed):
+        if dataset not in DATASETS:
+            raise HohonetError(f"{where} can only have a path, as it is none of {', '.join(DATASETS)}")
+        raise HohonetError(f"{where} has no option `{strangers[0]}`; it has {', '.join(sorted(allowed))}")
+    return settings
+
+
+def load_entries(workspace: Path, yaml: YAML) -> Any:
+    """The file's mapping, not yet validated."""
+    path = workspace / SOURCES
+    try:
+        entries = yaml.load(path.read_bytes()) if path.is_file() else None
+    except YAMLError as error:
+        # The library's own message quotes the line, which may hold a path.
+        cause = f"{getattr(error, 'reason', 'not YAML')}. Save it as UTF-8"
+        if isinstance(error, MarkedYAMLError):
+            cause = f"line {error.problem_mark.line + 1}: {str(error.problem).partition(' with value')[0]}."
+            cause += " Indent with spaces, and keep backslashes out of double quotes"
+        raise HohonetError(f"{SOURCES}: {cause}") from None
+    if entries and not isinstance(entries, dict):
+        raise HohonetError(f"{SOURCES} must hold lines such as `zind: ../data/zind`, with a space after the colon")
+    return entries or {}
+
+
+def read_sources(workspace: Path) -> dict[str, SourceSettings]:
+    """The settings of each dataset that has any."""
+    sources = {}
+    # The base loader keeps every value as text, so that a house called 0012 or 1e5 stays what was typed.
+    for name, entry in load_entries(workspace, YAML(typ="base", pure=True)).items():
+        dataset = canonical_name(str(name))
+        if dataset in sources:
+            raise HohonetError(f"{SOURCES} sets {dataset} twice")
+        if entry not in _EMPTY:
+            sources[dataset] = parse_source(dataset, entry)
+    return sources
