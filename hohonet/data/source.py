@@ -79,6 +79,14 @@ class Source:
                     found.setdefault(file.name, file)
         return [found[name] for name in sorted(found)]
 
+    def full_name(self, file: SourceFile) -> str:
+        """With the folders above it, for when the root is itself the house or the area that a file belongs to."""
+        return f"{self._folder}/{file.name}"
+
+    @cached_property
+    def _folder(self) -> str:
+        return (self.root if self.root.is_dir() else self.root.parent).resolve().as_posix()
+
     def find(self, name: str) -> SourceFile | None:
         """A list or table by its base name, in any letter case: in the source, or else beside its root."""
         ending = f"/{name.lower()}"

@@ -4,12 +4,12 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
 from hohonet.data.classes import CLASSES, UNLABELLED
-from hohonet.data.images import check_panorama, read_image, read_panorama, read_values
+from hohonet.data.depth_files import read_depth
+from hohonet.data.images import check_panorama, read_image, read_panorama
 from hohonet.data.reader import Reader, Reject, Sample
 from hohonet.data.record import Record
 from hohonet.data.source import Source, SourceFile
@@ -17,7 +17,6 @@ from hohonet.errors import HohonetError
 
 LABEL_TABLE = "semantic_labels.json"
 DEPTH_PER_METRE = 512
-MISSING_DEPTH = 65535
 MISSING_LABEL = 0x0D0D0D
 TEST_AREAS = {"fold1": "5", "fold2": "24", "fold3": "136"}
 LAYOUT_SPLITS = {"1": "train", "2": "train", "3": "val", "4": "train", "5": "test", "6": "train"}
@@ -32,9 +31,8 @@ class Stanford2D3D(Reader):
 
     def scan(self, source: Source) -> Iterator[Sample | Reject]:
         panoramas: dict[tuple[str, str, str], dict[str, SourceFile]] = defaultdict(dict)
-        root = Path(source.root).resolve().name
         for file in source.files:
-            if (match := PANORAMA.search(f"/{root}/{file.name}")) and match["kind"].lower() in MODALITIES:
+            if (match := PANORAMA.search(source.full_name(file))) and match["kind"].lower() in MODALITIES:
                 panoramas[match["area"].lower(), match["uuid"].lower(), match["room"]][match["kind"].lower()] = file
         # A copy may hold one kind of label only; then no panorama is damaged for lacking the other.
         expected = {"rgb"}.union(*panoramas.values())
@@ -87,17 +85,10 @@ def _load(
     return Record(
         *names,
         image=read_panorama(files["rgb"]),
-        depth=_read_depth(files["depth"]) if "depth" in files else None,
+        depth=check_panorama(read_depth(files["depth"], DEPTH_PER_METRE), files["depth"]) if "depth" in files else None,
         semantic=None if classes is None else _read_classes(files["semantic"], classes),
         subsets=subsets,
     )
-
-
-def _read_depth(file: SourceFile) -> np.ndarray:
-    stored = check_panorama(read_values(file), file)
-    if stored.ndim != 2 or stored.dtype.itemsize < 2:
-        raise HohonetError(f"{file} is not a 16-bit grey picture")
-    return np.where(stored == MISSING_DEPTH, 0, stored).astype(np.float32) / DEPTH_PER_METRE
 
 
 def _read_classes(file: SourceFile, classes: np.ndarray) -> np.ndarray:

@@ -38,7 +38,7 @@ class ZInD(Reader):
                 home = _home_id(file.path.parent.name or Path(source.root).resolve().name)
                 try:
                     yield from list(_scan_home(file, files, home, splits.get(home, UNASSIGNED)))
-                except (HohonetError, KeyError, TypeError, AttributeError) as error:
+                except (ValueError, KeyError, TypeError, AttributeError, ZeroDivisionError) as error:
                     cause = str(error) if isinstance(error, HohonetError) else f"{file} lacks ZInD's fields ({error!r})"
                     yield from _reject_home(file, source, home, cause)
 
@@ -72,8 +72,8 @@ def _scan_home(file: SourceFile, files: dict[str, SourceFile], home: str, split:
         for room, parts in rooms.items():
             panoramas = [panorama for part in parts.values() for panorama in part.values()]
             # Without a metric scale, one scale for the room keeps its cameras' poses and layouts consistent.
-            typical = float(np.median([panorama["floor_plan_transformation"]["scale"] for panorama in panoramas] or 1))
-            scale = metres_per_unit or MEDIAN_CAMERA_HEIGHT / typical
+            typical = float(np.median([float(pano["floor_plan_transformation"]["scale"]) for pano in panoramas] or 1))
+            scale = float(metres_per_unit or MEDIAN_CAMERA_HEIGHT / typical)
             for panorama in panoramas:
                 name = f"{home}/{PurePosixPath(panorama['image_path']).stem}"
                 image = files.get(str(file.path.parent / panorama["image_path"]).lower())
@@ -94,11 +94,11 @@ def _scan_home(file: SourceFile, files: dict[str, SourceFile], home: str, split:
 
 def _geometry(panorama: dict[str, Any], metres_per_unit: float, assumed: bool) -> tuple[Layout, Pose]:
     placement = panorama["floor_plan_transformation"]
-    camera_height = placement["scale"] * metres_per_unit
+    camera_height = float(placement["scale"]) * metres_per_unit
     floor = outer_ring(shapely.Polygon(panorama["layout_visible"]["vertices"])) * MIRROR * camera_height
-    x, y = np.multiply(placement["translation"], MIRROR) * metres_per_unit
-    pose = Pose(float(x), float(y), math.remainder(-math.radians(placement["rotation"]), math.tau))
-    return Layout(floor, panorama["ceiling_height"] * camera_height, camera_height, assumed), pose
+    x, y = np.array(placement["translation"], dtype=float) * MIRROR * metres_per_unit
+    pose = Pose(float(x), float(y), math.remainder(-math.radians(float(placement["rotation"])), math.tau))
+    return Layout(floor, float(panorama["ceiling_height"]) * camera_height, camera_height, assumed), pose
 
 
 def _load(image: SourceFile, names: tuple[str, str, str, str], labels: dict[str, Any], height: int) -> Record:

@@ -1,0 +1,117 @@
+"""Matterport3D: the raw scans, in their zips or unpacked, or the panoramas that UniFuse or BiFuse made from them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Literal
+
+import numpy as np
+
+from hohonet.data.depth_files import read_depth
+from hohonet.data.images import check_panorama, read_panorama
+from hohonet.data.matterport.cameras import DEPTH_VIEW, Rig, read_rigs
+from hohonet.data.matterport.registration import UNITS_PER_METRE, register_depth
+from hohonet.data.matterport.skybox import Skybox, find_skyboxes, read_skybox
+from hohonet.data.matterport.splits import ablation_splits, official_splits
+from hohonet.data.reader import UNASSIGNED, Reader, Reject, Sample
+from hohonet.data.record import Record
+from hohonet.data.source import Source, SourceFile
+from hohonet.errors import HohonetError
+
+BIFUSE_MISSING = 0.01
+CONF = re.compile(r"(undistorted_camera_parameters|(?P<folder>[^/]+))/(?P<house>(?(folder)(?P=folder)|[^/]+))\.conf$")
+READY_MADE = {
+    "unifuse": re.compile(r"/(?P<house>[^/]+)/pano_(skybox_)?(?P<kind>(?<=x_)color|depth)/(?P<uuid>\w+)\.(jpg|png)$"),
+    "bifuse": re.compile(r"/(?P<house>[^/]+)/(?P<uuid>\w+)/(?P<kind>color(?=\.jpg$)|depth(?=\.npy$))"),
+}
+
+Pixels = Callable[[int], tuple[np.ndarray, np.ndarray]]  # from a height to colour and depth
+Found = dict[tuple[str, str], Pixels | Reject]  # by house and panorama
+
+
+class Matterport3D(Reader):
+    """`form` picks one where the source holds several; "auto" takes the one with the most panoramas, raw if tied."""
+
+    title = "Matterport3D"
+    form: Literal["auto", "raw", "unifuse", "bifuse"] = "auto"
+
+    def scan(self, source: Source) -> Iterator[Sample | Reject]:
+        forms = ["raw", *READY_MADE] if self.form == "auto" else [self.form]
+        copies = {form: _find_raw(source) if form == "raw" else _find_ready_made(source, form) for form in forms}
+        form = max(copies, key=lambda form: (sum(map(callable, copies[form].values())), len(copies[form])))
+        notes = () if form == "raw" else (f"colour and depth are ready-made ({form})",)
+        splits = official_splits(source)
+        ablation = ablation_splits(splits)
+        for (house, uuid), found in sorted(copies[form].items()):
+            if isinstance(found, Reject):
+                yield found
+                continue
+            names = (f"{house}/{uuid}", house, uuid, splits.get(house.lower(), UNASSIGNED))
+            subsets = (f"ablation/{ablation[house.lower()]}",) if house.lower() in ablation else ()
+            yield Sample(names[0], partial(_load, found, names, subsets, notes))
+
+
+def _load(
+    pixels: Pixels, names: tuple[str, str, str, str], subsets: tuple[str, ...], notes: tuple[str, ...], height: int
+) -> Record:
+    return Record(*names, *pixels(height), subsets=subsets, notes=notes)
+
+
+def _find_raw(source: Source) -> Found:
+    skyboxes = find_skyboxes(source)
+    depths: dict[str, dict[tuple[int, int], SourceFile]] = defaultdict(dict)
+    confs = {}
+    for file in source.files:
+        # `matterport_depth_images` holds views of the same names that still have their lens distortion.
+        if (match := DEPTH_VIEW.search(file.name.lower())) and "matterport_depth_images" not in file.name:
+            depths[match["uuid"]][int(match["camera"]), int(match["stop"])] = file
+        elif file.name.endswith(".conf") and (match := CONF.search(source.full_name(file))):
+            confs[match["house"]] = file
+
+    found: Found = {}
+    unposed = {house: f"{house}.conf has no poses for it" for house in confs}
+    for house, conf in confs.items():
+        try:
+            rigs = read_rigs(conf)
+        except HohonetError as error:
+            unposed[house] = str(error)
+            found[house, ""] = Reject(house, str(error))
+            continue
+        for uuid, rig in rigs.items():
+            skybox, views = skyboxes.pop(uuid, None), depths.get(uuid)
+            absent = Reject(f"{house}/{uuid}", f"it is in {conf}, and has no {'depth views' if skybox else 'skybox'}")
+            found[house, uuid] = partial(_stitch, skybox, rig, views) if skybox and views else absent
+    for uuid, skybox in skyboxes.items():
+        house = source.full_name(next(iter(skybox.values()))).split("/")[-3]
+        cause = unposed.get(house, f"undistorted_camera_parameters/{house}.conf is missing")
+        # The release has a skybox that belongs to no panorama.
+        stray = house in confs and (house, "") not in found and uuid not in depths
+        found[house, uuid] = Reject(f"{house}/{uuid}", cause, by_rule=stray)
+    return found
+
+
+def _stitch(
+    skybox: Skybox, rig: Rig, depths: dict[tuple[int, int], SourceFile], height: int
+) -> tuple[np.ndarray, np.ndarray]:
+    if unposed := sorted(depths.keys() - rig.keys()):
+        raise HohonetError(f"its .conf file has no pose for {depths[unposed[0]]}")
+    return read_skybox(skybox, height), register_depth(rig, depths, height)
+
+
+def _find_ready_made(source: Source, form: str) -> Found:
+    panoramas: dict[tuple[str, str], dict[str, SourceFile]] = defaultdict(dict)
+    for file in source.files:
+        if match := READY_MADE[form].search(source.full_name(file)):
+            panoramas[match["house"], match["uuid"]][match["kind"]] = file
+    return {
+        key: partial(_read_ready_made, files["color"], files["depth"])
+        if len(files) == 2
+        else Reject("/".join(key), f"its {'depth' if 'color' in files else 'colour'} is missing")
+        for key, files in panoramas.items()
+    }
+
+
+def _read_ready_made(colour: SourceFile, depth: SourceFile, height: int) -> tuple[np.ndarray, np.ndarray]:
+    metres = check_panorama(read_depth(depth, UNITS_PER_METRE), depth)
+    return read_panorama(colour, height), metres * (metres > np.float32(BIFUSE_MISSING))

@@ -1,0 +1,100 @@
+"""MatterportLayout: its labels, with Matterport3D's skyboxes or with aligned pictures named `<house>_<uuid>.png`."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from hohonet.data.agreement import layout_agreement
+from hohonet.data.images import read_panorama, resize_image
+from hohonet.data.lists import SPLITS, read_splits
+from hohonet.data.matterport.skybox import Skybox, find_skyboxes, read_skybox
+from hohonet.data.reader import UNASSIGNED, Reader, Reject, Sample
+from hohonet.data.record import Record
+from hohonet.data.source import Source, SourceFile
+from hohonet.errors import HohonetError
+from hohonet.geometry.alignment import estimate_alignment
+from hohonet.geometry.layout import Layout
+from hohonet.geometry.rotation import rotate_panorama
+from hohonet.geometry.sphere import longitude_of
+
+NAME = r"(?P<house>[^/\s]+)_(?P<uuid>[0-9a-f]{32})"
+LABEL = re.compile(rf"{NAME}_label\.json", re.IGNORECASE)
+ALIGNED = re.compile(rf"{NAME}\.(png|jpe?g)", re.IGNORECASE)
+UUID = re.compile(r"(?<![0-9a-f])[0-9a-f]{32}(?![0-9a-f])")
+
+# Pictures are aligned and checked at one size, so that a cache's height cannot change which way one faces.
+CHECKED_HEIGHT = 512
+# How far another quarter turn must lead, in standard deviations of the fit over all turns.
+CLEAR_LEAD = 3.0
+# So near a diagonal, the labellers' aligner may as well have faced the next wall, and a smaller lead decides.
+DIAGONAL, DIAGONAL_LEAD = np.radians(43), 0.5
+
+
+class MatterportLayout(Reader):
+    title = "MatterportLayout"
+
+    def scan(self, source: Source) -> Iterator[Sample | Reject]:
+        lists = {split: source.find(f"mp3d_{split}.txt") for split in SPLITS}
+        splits = read_splits(lists, _uuid_in, "a house and a panorama's 32 hex digits")
+        labels, aligned, skyboxes = _find(source, LABEL), _find(source, ALIGNED), find_skyboxes(source)
+        if not labels:
+            raise HohonetError(
+                f"{source.root} has no <house>_<uuid>_label.json. "
+                "They are in label_data.zip, at github.com/ericsujw/Matterport3DLayoutAnnotation"
+            )
+        for uuid, (house, label) in sorted(labels.items(), key=lambda item: (item[1][0], item[0])):
+            name = f"{house}/{uuid}"
+            if picture := aligned[uuid][1] if uuid in aligned else skyboxes.get(uuid):
+                yield Sample(name, partial(_load, picture, label, (name, house, uuid, splits.get(uuid, UNASSIGNED))))
+            else:
+                # The labels come whole, while a user may hold only some houses.
+                yield Reject(name, "its skybox is not in this copy of Matterport3D", by_rule=True)
+        for uuid in sorted((splits.keys() - labels.keys()) & (aligned.keys() | skyboxes.keys())):
+            yield Reject(uuid, f"it is in {lists[splits[uuid]]}, and its label is missing")
+
+
+def read_label(file: SourceFile) -> Layout:
+    """The whole room, hidden corners too. In the file y is up and -z is ahead; its 1.6 m camera is only a scale."""
+    label = file.read_json()
+    try:
+        x, _, z = np.array([point["xyz"] for point in label["layoutPoints"]["points"]], dtype=float).T
+        return Layout(np.stack([x, -z], axis=1), float(label["layoutHeight"]), float(label["cameraHeight"]))
+    except KeyError as error:
+        raise HohonetError(f"{file} has no {error}") from None
+    except (TypeError, ValueError) as error:
+        raise HohonetError(f"{file} is not a layout label: {error}") from None
+
+
+def _uuid_in(line: str) -> str | None:
+    uuids = UUID.findall(line.lower())
+    return uuids[0] if len(uuids) == 1 else None
+
+
+def _find(source: Source, pattern: re.Pattern[str]) -> dict[str, tuple[str, SourceFile]]:
+    matches = ((pattern.fullmatch(file.name.rpartition("/")[2]), file) for file in source.files)
+    return {match["uuid"].lower(): (match["house"], file) for match, file in matches if match}
+
+
+def _load(picture: SourceFile | Skybox, label: SourceFile, names: tuple[str, str, str, str], height: int) -> Record:
+    layout, yaw = read_label(label), 0.0
+    if isinstance(picture, SourceFile):
+        image = read_panorama(picture)
+    else:
+        stitched = read_skybox(picture, max(height, CHECKED_HEIGHT))
+        axes = estimate_alignment(stitched)
+        image, yaw = rotate_panorama(stitched, axes), float(longitude_of(axes[1]))
+    turns = _quarter_turns(resize_image(image, CHECKED_HEIGHT), layout, yaw)
+    notes = (f"turned by {90 * turns}° to fit its label",) if turns else ()
+    return Record(*names, np.roll(image, turns * len(image) // 2, axis=1), layout=layout, notes=notes)
+
+
+def _quarter_turns(image: np.ndarray, layout: Layout, yaw: float) -> int:
+    """The labels store no rotation. They were drawn after the smallest aligning turn, so that is kept if in doubt."""
+    scores = layout_agreement(image, layout)
+    fits = np.roll(scores, 2).reshape(4, -1)[:, :5].max(axis=1)
+    needed = np.array([0, CLEAR_LEAD, CLEAR_LEAD, CLEAR_LEAD])
+    if abs(yaw) > DIAGONAL:
+        needed[1 if yaw > 0 else 3] = DIAGONAL_LEAD
+    return int(np.where(fits - fits[0] >= needed, fits, -np.inf).argmax())
