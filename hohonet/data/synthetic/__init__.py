@@ -1,0 +1,1 @@
+"""Seeded, ray-traced homes, written in the formats of the real datasets."""

@@ -1,0 +1,114 @@
+"""One whole home, and where a tripod can stand in it."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+
+from hohonet.data.synthetic.chance import Chance
+from hohonet.data.synthetic.furnishing import Furnisher
+from hohonet.data.synthetic.holes import cut_holes
+from hohonet.data.synthetic.materials import Palette
+from hohonet.data.synthetic.mesh import Mesh, Pen
+from hohonet.data.synthetic.plan import Room, draw_plan
+from hohonet.data.synthetic.scene import Scene
+from hohonet.data.synthetic.shell import build_shell
+from hohonet.geometry.pose import Pose
+from hohonet.geometry.rotation import orientation
+
+
+@dataclass(frozen=True)
+class Style:
+    """The shares of homes that are furnished and that are workplaces, and whether all walls are on two axes."""
+
+    furnished: float
+    workplaces: float
+    manhattan: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Area:
+    """One part of a room. `free` is where a tripod fits."""
+
+    room: Room
+    outline: shapely.Polygon
+    use: str
+    free: shapely.Geometry
+
+
+@dataclass(frozen=True, eq=False)
+class Tripod:
+    area: Area
+    pose: Pose
+    height: float
+
+    @property
+    def position(self) -> np.ndarray:
+        return np.array([self.pose.x, self.pose.y, self.height])
+
+    @property
+    def axes(self) -> np.ndarray:
+        return orientation(-self.pose.angle)
+
+
+class Home:
+    """`fine` spends more time on light, for large pictures. It changes nothing else."""
+
+    def __init__(self, chance: Chance, style: Style, cells: int, fine: bool) -> None:
+        self.chance = chance
+        self.rooms = draw_plan(chance, cells, style.manhattan)
+        cut_holes(chance, self.rooms)
+        workplace = chance.happens(style.workplaces)
+        palette = Palette(chance, chance.happens(style.furnished))
+        pen = Pen(Mesh())
+        self.areas: list[Area] = []
+        reach: list[shapely.Polygon] = []
+        for room in self.rooms:
+            uses = _uses(chance, room, workplace)
+            floor = palette.main_floor if chance.happens(0.55) else palette.floor()
+            paint = palette.main_wall if chance.happens(0.65) else palette.paint()
+            standing = build_shell(pen, palette, room, palette.tiling(2) if uses == ["WC"] else floor, paint)
+            furnisher = Furnisher(pen, palette, room, standing)
+            for part, use in zip(room.parts, uses, strict=True):
+                furnisher.furnish(part, use, 0.5 if workplace else 0.08)
+            reach += [room.outline] * (len(pen.mesh.lights) - len(reach))
+            free = room.outline.buffer(-0.35, 2) - shapely.union_all(standing).buffer(0.25, 2)
+            self.areas += [Area(room, part, use, free & part) for part, use in zip(room.parts, uses, strict=True)]
+        self.areas = [area for area in self.areas if area.free.area > 0.05]
+        self.scene = Scene(pen.mesh, reach, fine)
+
+    def tripod(self, area: Area, height: float) -> Tripod:
+        """Turned any way. Photographers prefer the middle of a room, but not always."""
+        chance = self.chance
+        triangles = shapely.get_parts(shapely.constrained_delaunay_triangles(area.free))
+        chosen = chance.choices(triangles, shapely.area(triangles), k=chance.choice([1, 2, 4]))
+        corners = shapely.get_coordinates(chosen).reshape(-1, 4, 2)[:, :3]
+        spots = (chance.arrays().dirichlet([1, 1, 1], len(chosen))[:, None] @ corners)[:, 0]
+        x, y = spots[shapely.distance(area.room.outline.boundary, shapely.points(spots)).argmax()]
+        return Tripod(area, Pose(float(x), float(y), chance.either_way(math.pi)), height)
+
+    def tour(self, count: int) -> list[Area]:
+        """Areas to photograph: each one before any is repeated."""
+        order = sorted(self.areas, key=lambda area: -area.outline.area * self.chance.random())
+        return [order[stop % len(order)] for stop in range(count)]
+
+
+def _uses(chance: Chance, room: Room, workplace: bool) -> list[str]:
+    if workplace:
+        choices = {"office": 5.0, "conferenceRoom": 2.5, "lounge": 2}
+    elif len(room.parts) > 1:
+        choices = {"lounge": 4, "kitchen": 4, "diningRoom": 2}
+    else:
+        choices = {"bedroom": 5, "office": 1.5, "lounge": 1.5, "kitchen": 1, "diningRoom": 0.7}
+    uses = []
+    for part in room.parts:
+        x0, y0, x1, y1 = part.bounds
+        if min(x1 - x0, y1 - y0) < 1.8:
+            uses.append("hallway")
+        elif part.area < 8.5 and len(room.parts) == 1 and not workplace:
+            uses.append("WC")
+        else:
+            uses.append(chance.pick(choices))
+            choices[uses[-1]] /= 5
+    return uses
