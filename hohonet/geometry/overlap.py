@@ -13,6 +13,8 @@ from hohonet.geometry.visibility import wall_distances
 RAYS = 256
 # In camera heights. A point on a shared wall lies on the other view's outline, so it needs some room.
 WALL_TOLERANCE = 0.01
+# Metres. Two copies of one wall differ by rounding, which litters their union with corners.
+SEAM = 1e-3
 
 
 def covisibility(layouts: Sequence[Layout], poses: Sequence[Pose]) -> np.ndarray:
@@ -34,7 +36,7 @@ def joint_floors(
     views = _on_plan(layouts, poses)
     unions = shapely.union(views[first], views[second])
     areas = shapely.area(views)
-    return ((areas[first] + areas[second]) / shapely.area(unions) - 1).clip(0, 1), unions
+    return ((areas[first] + areas[second]) / shapely.area(unions) - 1).clip(0, 1), shapely.simplify(unions, SEAM)
 
 
 def _on_plan(layouts: Sequence[Layout], poses: Sequence[Pose]) -> np.ndarray:
