@@ -10,8 +10,6 @@ from hohonet.data.classes import UNLABELLED
 from hohonet.data.synthetic.chance import Chance
 from hohonet.data.synthetic.scene import Scene
 from hohonet.data.synthetic.tracer import unit
-from hohonet.geometry.projections import Pinhole
-from hohonet.geometry.rotation import orientation
 from hohonet.geometry.sphere import pixel_rays
 
 TONE_STEPS = 4096
@@ -46,27 +44,14 @@ def panorama_lens(height: int) -> Lens:
     return Lens.of(pixel_rays(height)[None], np.pi / height)
 
 
-@cache
-def skybox_lens(height: int) -> Lens:
-    """Matterport's six faces, with enough pixels for a panorama of this height."""
-    size = 3 * height // 4
-    angles = np.radians([(-90, 90), (-90, 0), (0, 0), (90, 0), (180, 0), (-90, -90)])
-    return Lens.of(np.stack([Pinhole.square(size, np.pi / 2, orientation(*a)).rays() for a in angles]), 2 / size)
-
-
 def photograph(scene: Scene, position: np.ndarray, axes: np.ndarray, lens: Lens, chance: Chance) -> Photo:
     """`axes` has the camera's x, y and z axes as rows."""
     turn = axes.astype(np.float32)
     centres, distance, triangle = scene.look(position, lens.centres @ turn, lens.spread)
     corners, _, _ = scene.look(position, lens.corners @ turn, lens.spread)
-    depth = sensed(scene, distance, triangle)
+    depth = distance * scene.has_depth.take(triangle)
     semantic = np.where(depth > 0, scene.labels.take(triangle), np.uint8(UNLABELLED))
     return Photo(_develop(centres / 2 + _sum_of_four(corners) / 8, chance), depth, semantic)
-
-
-def sensed(scene: Scene, distance: np.ndarray, triangle: np.ndarray) -> np.ndarray:
-    """A depth sensor gets nothing back from mirrors and some glass."""
-    return distance * scene.has_depth.take(triangle)
 
 
 def dropouts(chance: Chance, height: int, width: int) -> np.ndarray:

@@ -47,6 +47,11 @@ class Scene:
         colour, distance, triangle = map(np.concatenate, zip(*batches, strict=True))
         return colour.reshape(rays.shape), distance.reshape(rays.shape[:-1]), triangle.reshape(rays.shape[:-1])
 
+    def sense(self, origin: np.ndarray, rays: np.ndarray) -> np.ndarray:
+        """The distance along rays (..., 3), in their lengths; 0 where a depth sensor gets nothing back."""
+        hits = self.tracer.trace(origin, rays.reshape(-1, 3))
+        return (hits.distance * self.has_depth.take(hits.triangle)).reshape(rays.shape[:-1])
+
     def _look(self, origin: np.ndarray, rays: np.ndarray, spread: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         hits = self.tracer.trace(origin, rays)
         normals = self._normals.take(hits.triangle, axis=0)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import shapely
@@ -80,7 +81,7 @@ def _door(pen: Pen, palette: Palette, hole: Hole) -> list[shapely.Polygon]:
         leaf.box((reach - 0.13, reach - 0.05), centred(0.11), (0.98, 1.02), STEEL)
         inset = replace(palette.door, colour=tuple(0.86 * channel for channel in palette.door.colour))
         levels = np.linspace(0.1, hole.top - 0.05, palette.door_panels + 1)
-        for bottom, top in zip(levels[:-1], levels[1:], strict=True):
+        for bottom, top in pairwise(levels):
             for face, x in [(leaf, (0.12, reach - 0.12)), (leaf.at(turn=math.pi), (0.12 - reach, -0.12))]:
                 face.panel(x, 0.02, (bottom + 0.07, top - 0.07), inset)
     return [shapely.LineString(leaf.place([(0, 0, 0), (reach, 0, 0)])[:, :2]).buffer(0.05, 1)] if swing else []

@@ -46,7 +46,7 @@ def locate(table: np.ndarray, hits: Hits) -> np.ndarray:
 
 
 class Tracer:
-    """Per face: `quads`, `normals` and `surface`. Per triangle: its `face`, `corners`, and their `places` in the face."""
+    """Per face: `quads`, `normals` and `surface`. Per triangle: its `face`, `corners`, and their `places` in it."""
 
     def __init__(self, mesh: Mesh) -> None:
         self.quads = np.concatenate(mesh.quads)
