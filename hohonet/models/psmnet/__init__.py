@@ -1,0 +1,1 @@
+"""The parts of PSMNet. `architectures/psmnet.py` puts them together."""

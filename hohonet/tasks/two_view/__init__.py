@@ -1,0 +1,1 @@
+"""One room, and the pose between two cameras, from a pair of panoramas and a rough pose."""
