@@ -69,6 +69,10 @@ class Origin:
         unused = re.compile(self.dataset.unused, re.IGNORECASE)
         return [file for file in Source(self.root).files if not unused.search(self._full_name(file))]
 
+    @property
+    def skyboxes(self) -> list[SourceFile]:
+        return [file for file in self.own_files if "skybox" in file.name.lower()]
+
     @cached_property
     def public_files(self) -> dict[PublicFile, Path]:
         """The public files that the root lacks, each with its place: beside a copy, or where it is downloaded to."""
@@ -102,8 +106,7 @@ class Origin:
         whole = self.whole()
         files, also = self._subset(whole.files), list(whole.also)
         if self.lender and (lacking := {uuid for uuid, _ in labels(files)} - pictured(files)):
-            skyboxes = (file for file in self.lender.own_files if "skybox" in file.name.lower())
-            files += [file for file in skyboxes if pictured([file]) & lacking]
+            files += [file for file in self.lender.skyboxes if pictured([file]) & lacking]
             also.append(self.lender.root)
         return _Selection(self.root, also, sorted(files, key=lambda file: file.name))
 
@@ -146,9 +149,9 @@ def pictured(files: Sequence[SourceFile]) -> set[str]:
 
 
 def open_source(workspace: Path, dataset: str) -> Source:
-    """The files that the dataset's reader is to see: its root, the public lists and borrowed skyboxes, in the subset."""
+    """What the reader is to see: the root, the public lists and borrowed skyboxes, in the subset."""
     origin = Origin(workspace, dataset)
-    if origin.settings.download and not origin.root.exists():
+    if origin.settings.download and not origin.root.exists() and not origin.lender:
         raise HohonetError(f"{origin.dataset.title} is not in {origin.root}. Run its download stage (again)")
     return origin.open()
 
@@ -179,15 +182,18 @@ def subset_description(workspace: Path, dataset: str) -> str | None:
 
 def missing(workspace: Path, dataset: str) -> list[str]:
     """What the user still has to do before the dataset's download stage can run."""
+    steps = []
     try:
         origin = Origin(workspace, dataset)
         origin.check_copy()
-        steps = origin.unaccepted_terms()
+        steps += origin.unaccepted_terms()
         if dataset == LAYOUTS and not (origin.settings.download or origin.lender or pictured(origin.own_files)):
             steps.append(f"{origin.root} holds no pictures. Set {SKYBOXES} too, whose skyboxes are then used")
-        return steps + (origin.downloader.missing(origin) if origin.downloader else [])
+        if origin.downloader:
+            origin.downloader.check_access(origin)
     except HohonetError as error:
-        return [str(error)]
+        steps.append(str(error))
+    return steps
 
 
 def download_size(workspace: Path, dataset: str) -> int:

@@ -1,0 +1,42 @@
+"""`hohonet source`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def source(
+    dataset: Annotated[str, typer.Argument(help="matterport3d, matterport_layout, stanford2d3d, zind, or your own.")],
+    path: Annotated[str | None, typer.Argument(help="A copy that you have. It is never changed.")] = None,
+    download: Annotated[bool, typer.Option("--download", help="Let the pipeline download it.")] = False,
+    accept_terms: Annotated[bool, typer.Option("--accept-terms", help="You have accepted its terms of use.")] = False,
+    into: Annotated[str | None, typer.Option(help="The folder to download into.")] = None,
+    houses: Annotated[str | None, typer.Option(help="Only these houses or homes, with commas between.")] = None,
+    areas: Annotated[str | None, typer.Option(help="Only these areas of Stanford2D3D, such as 3,5a.")] = None,
+    share: Annotated[float | None, typer.Option(help="Only this share of ZInD's homes, such as 0.1.")] = None,
+    whole: Annotated[bool, typer.Option("--whole", help="Drop the subset.")] = False,
+    official_pairs: Annotated[bool | None, typer.Option(help="Fetch PSMNet's pair files for ZInD.")] = None,
+    clear: Annotated[bool, typer.Option("--clear", help="Forget the dataset's settings. No data is deleted.")] = False,
+) -> None:
+    """Say where a dataset is, or that it may be downloaded. With no option, show its settings."""
+    from hohonet.errors import HohonetError
+    from hohonet_pipeline.source_editing import change_source, clear_source, show_source
+    from hohonet_pipeline.source_settings import SOURCES, canonical_name
+    from hohonet_pipeline.sources import missing
+
+    workspace, name = Path(), canonical_name(dataset)
+    given = {"path": path, "download": download or None, "accept_terms": accept_terms or None, "into": into}
+    given |= {"houses": houses, "areas": areas, "share": share, "official_pairs": official_pairs}
+    changes = {key: value for key, value in given.items() if value is not None}
+    if clear and (changes or whole):
+        raise HohonetError("--clear goes with no path and no other option")
+    if clear:
+        clear_source(workspace, name)
+        typer.echo(f"{name} is no longer in {SOURCES}")
+        return
+    if changes or whole:
+        change_source(workspace, name, changes, whole)
+    typer.echo(show_source(workspace, name), nl=False)
+    for step in missing(workspace, name):
+        typer.echo(f"To do: {step}")

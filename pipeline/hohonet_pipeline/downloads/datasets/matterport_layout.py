@@ -1,0 +1,44 @@
+"""MatterportLayout: its labels are public files, and its pictures are Matterport3D's skyboxes."""
+
+from hohonet.errors import HohonetError
+from hohonet_pipeline.downloads import matterport
+from hohonet_pipeline.downloads.client import Client
+from hohonet_pipeline.sources import Origin, labels, pictured
+
+HOUSES = 73
+
+
+def check_access(origin: Origin) -> None:
+    if size(origin):
+        receiver = _receiver(origin)
+        if receiver is not origin and (terms := receiver.unaccepted_terms()):
+            raise HohonetError(terms[0])
+        matterport.base_address(origin.workspace)
+
+
+def size(origin: Origin) -> int:
+    if labels(origin.whole().files):
+        return matterport.size_of(_lacking_archives(origin))
+    houses = 0 if _pictures(origin) else len(origin.settings.houses) or HOUSES
+    return houses * matterport.BYTES_PER_HOUSE[matterport.SKYBOXES]
+
+
+def download(origin: Origin, client: Client) -> None:
+    check_access(origin)
+    matterport.download_archives(client, origin.workspace, _receiver(origin).root, _lacking_archives(origin))
+
+
+def _receiver(origin: Origin) -> Origin:
+    """If Matterport3D is downloaded too, the skyboxes go to its folder, so that they come only once."""
+    return origin.lender if origin.lender and origin.lender.settings.download else origin
+
+
+def _pictures(origin: Origin) -> set[str]:
+    return pictured([*origin.own_files, *(origin.lender.skyboxes if origin.lender else [])])
+
+
+def _lacking_archives(origin: Origin) -> list[str]:
+    labelled, pictures = labels(origin.whole().files), _pictures(origin)
+    wanted = matterport.choose_houses(origin.settings.houses, (house for _, house in labelled))
+    lacking = set(wanted) - {house for uuid, house in labelled if uuid in pictures}
+    return matterport.lacking_archives(_receiver(origin).root, sorted(lacking), [matterport.SKYBOXES])
