@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import shapely
 
+from hohonet.data.synthetic import ceiling, textures
 from hohonet.data.synthetic.chance import Chance
 from hohonet.data.synthetic.furnishing import Furnisher
 from hohonet.data.synthetic.holes import cut_holes
@@ -60,20 +61,27 @@ class Home:
         self.rooms = draw_plan(chance, cells, style.manhattan)
         cut_holes(chance, self.rooms)
         workplace = chance.happens(style.workplaces)
-        palette = Palette(chance, chance.happens(style.furnished))
+        exposed = 0.5 if workplace else 0.06
+        palette = Palette(chance, chance.happens(style.furnished), workplace)
         pen = Pen(Mesh())
         self.areas: list[Area] = []
         reach: list[shapely.Polygon] = []
         for room in self.rooms:
             uses = _uses(chance, room, workplace)
             floor = palette.main_floor if chance.happens(0.55) else palette.floor()
+            if "WC" in uses or ("kitchen" in uses and floor.pattern is textures.carpet):
+                floor = palette.tiling(2.2)
             paint = palette.main_wall if chance.happens(0.65) else palette.paint()
-            standing = build_shell(pen, palette, room, palette.tiling(2) if uses == ["WC"] else floor, paint)
+            standing = build_shell(pen, palette, room, floor, paint)
             furnisher = Furnisher(pen, palette, room, standing)
             for part, use in zip(room.parts, uses, strict=True):
-                furnisher.furnish(part, use, 0.5 if workplace else 0.08)
+                furnisher.furnish(part, use, columns=chance.happens(exposed))
+                ceiling.lamps(pen, palette, part, room.height)
+                if chance.happens(exposed):
+                    ceiling.beams(pen, palette, part, room.height)
+            ceiling.headers(pen, palette, room, paint)
             reach += [room.outline] * (len(pen.mesh.lights) - len(reach))
-            free = room.outline.buffer(-0.35, 2) - shapely.union_all(standing).buffer(0.25, 2)
+            free = room.outline.buffer(-0.3, 2) - shapely.union_all(standing).buffer(0.25, 2)
             self.areas += [Area(room, part, use, free & part) for part, use in zip(room.parts, uses, strict=True)]
         self.areas = [area for area in self.areas if area.free.area > 0.05]
         self.scene = Scene(pen.mesh, reach, fine)
@@ -106,7 +114,7 @@ def _uses(chance: Chance, room: Room, workplace: bool) -> list[str]:
         x0, y0, x1, y1 = part.bounds
         if min(x1 - x0, y1 - y0) < 1.8:
             uses.append("hallway")
-        elif part.area < 8.5 and len(room.parts) == 1 and not workplace:
+        elif part.area < 10 and len(room.parts) == 1 and not workplace:
             uses.append("WC")
         else:
             uses.append(chance.pick(choices))

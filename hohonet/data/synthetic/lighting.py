@@ -13,7 +13,7 @@ ATLAS_WIDTH = 512
 BOUNCES = 3
 LIFT = 0.004
 AMBIENT = 0.05
-CORNER_REACH = 0.45
+CORNER_REACH = 0.55
 GOLDEN_ANGLE = 2.399963
 
 
@@ -97,9 +97,9 @@ def bake(mesh: Mesh, tracer: Tracer, reach: list[shapely.Polygon], fine: bool) -
     for _ in range(BOUNCES):
         leaving = reflectance * (np.minimum(direct, 1.5) + bounced)
         bounced = grid.smooth(leaving.take(seen, axis=0).mean(axis=0) + AMBIENT, valid, 2)
-    light = (direct + bounced) * (0.45 + 0.55 * grid.smooth(openness, valid, 1))
+    light = (direct + bounced) * (0.3 + 0.7 * grid.smooth(openness, valid, 1))
     # Photographs of rooms merge several exposures, which evens the light out.
-    light /= light.mean(axis=1, keepdims=True) ** 0.25
+    light /= light.mean(axis=1, keepdims=True) ** 0.15
     return grid.picture(colours * np.where(glow > 0, glow, light)), affine(cells + grid.corner[tracer.face, None])
 
 
@@ -126,7 +126,7 @@ def _direct(
         rays = offsets / distances[:, None]
         strength = np.einsum("ni,ni->n", rays, grid.normals[samples]).clip(0) / (distances**2 + 0.5)
         if light.direction is not None:
-            strength *= (-rays @ light.direction).clip(0)
+            strength *= (-rays @ light.direction).clip(0) ** light.focus
         lit = np.flatnonzero(strength > 1e-3)
         lit = lit[tracer.is_clear(grid.points[samples[lit]], rays[lit], (distances[lit] - light.radius).clip(0))]
         total[samples[lit]] += strength[lit, None] * light.power

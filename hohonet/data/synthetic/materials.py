@@ -39,7 +39,7 @@ BULB = Material(colour(0.11, 0.12, 1), glow=5)
 class Palette:
     """Draws materials. Its attributes stay the same through a home."""
 
-    def __init__(self, chance: Chance, furnished: bool) -> None:
+    def __init__(self, chance: Chance, furnished: bool, workplace: bool) -> None:
         self.chance = chance
         self.furnished = furnished
         # Few variants per home keep its texture atlas small.
@@ -50,6 +50,8 @@ class Palette:
         self.main_wall = self.paint()
         self.main_floor = self.floor()
         self.ceiling = self.white()
+        if workplace and chance.happens(0.5):
+            self.ceiling = self.patterned(textures.panels, self.ceiling.colour, 2.4)
         self.cabinets = chance.choices([self.white(), self.wood(), Material(self.neutral(0.25, 0.7))], [4, 4, 1])[0]
         self.worktop = self.patterned(textures.stone, self.neutral(0.15, 0.92), 1)
         self.structure = chance.choice([self.main_wall, self.patterned(textures.carpet, self.neutral(0.5, 0.8))])
@@ -73,13 +75,13 @@ class Palette:
         return Material(colour(0.12, self.chance.uniform(0, 0.06), self.chance.uniform(0.86, 0.95)))
 
     def wood(self, pattern: textures.Pattern = textures.grain, size: float = 1.2) -> Material:
-        value = self.chance.uniform(0.28, 0.8)
+        value = self.chance.uniform(0.34, 0.8)
         saturation = self.chance.triangular(0.1, 0.68, 0.5)
         return self.patterned(pattern, colour(0.04 + 0.065 * value, saturation, value), size)
 
     def paint(self) -> Material:
-        pastel = colour(self.chance.random(), self.chance.uniform(0.06, 0.25), self.chance.uniform(0.6, 0.88))
-        return self.patterned(textures.plaster, self.chance.pick({self.neutral(0.68, 0.93): 4, pastel: 1}))
+        pastel = colour(self.chance.random(), self.chance.uniform(0.04, 0.2), self.chance.uniform(0.6, 0.88))
+        return self.patterned(textures.plaster, self.chance.pick({self.neutral(0.68, 0.93): 5, pastel: 1}))
 
     def accent_wall(self) -> Material:
         options = [
@@ -95,7 +97,7 @@ class Palette:
         return self.patterned(textures.tiles, self.neutral(0.45, 0.9), size)
 
     def floor(self) -> Material:
-        kind = self.chance.pick({"planks": 5, "tiles": 2, "carpet": 2.5, "stone": 0.5})
+        kind = self.chance.pick({"planks": 5, "tiles": 2, "carpet": 2, "stone": 0.5})
         if kind == "carpet":
             return self.patterned(textures.carpet, self.chance.pick({self.neutral(0.35, 0.78): 6, self.bright(): 1}), 3)
         hard = {

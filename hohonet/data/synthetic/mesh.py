@@ -29,12 +29,16 @@ BOX_FACES = np.array(
 
 @dataclass(frozen=True, eq=False)
 class Light:
-    """A point that shines all round, or mostly along `direction`. Nothing within `radius` of it casts a shadow."""
+    """A point that shines all round, or along `direction` in a beam that narrows with `focus`.
+
+    Nothing within `radius` of it casts a shadow.
+    """
 
     position: np.ndarray
     power: np.ndarray
     direction: np.ndarray | None
     radius: float
+    focus: int
 
 
 @dataclass
@@ -109,9 +113,11 @@ class Pen:
         self._loft(np.stack([outline, outline, top]), np.array([z[0], z[1] - bevel, z[1]]), material)
         self.add(np.array([np.c_[top, [z[1]] * 4], np.c_[outline[::-1], [z[0]] * 4]]), material)
 
-    def light(self, position: ArrayLike, power: ArrayLike, direction: ArrayLike | None, radius: float) -> None:
+    def light(
+        self, position: ArrayLike, power: ArrayLike, direction: ArrayLike | None, radius: float, focus: int = 1
+    ) -> None:
         towards = None if direction is None else np.asarray(direction) @ self.axes
-        self.mesh.lights.append(Light(self.place(position), np.asarray(power), towards, radius))
+        self.mesh.lights.append(Light(self.place(position), np.asarray(power), towards, radius, focus))
 
     def _loft(self, outlines: np.ndarray, heights: np.ndarray, material: Material) -> None:
         rings = np.empty((*outlines.shape[:2], 3))

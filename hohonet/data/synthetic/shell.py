@@ -23,7 +23,8 @@ def build_shell(pen: Pen, palette: Palette, room: Room, floor: Material, paint: 
         wall.strip(hole.start, hole.end, -REVEAL, 0.01) for wall in room.walls for hole in wall.holes if not hole.bottom
     ]
     pen.of("floor").sheet(shapely.union_all([room.outline, *thresholds]), floor)
-    pen.of("ceiling").at(z=room.height).sheet(room.outline, palette.ceiling, downward=True)
+    overhead = paint if chance.happens(0.2) else palette.ceiling
+    pen.of("ceiling").at(z=room.height).sheet(room.outline, overhead, downward=True)
     accent = chance.choice(room.walls) if chance.happens(0.25) else None
     cornice = chance.uniform(0.05, 0.12) if chance.happens(0.22) else 0
     dado = chance.uniform(0.8, 1.2) if chance.happens(0.1) else 0
@@ -90,7 +91,7 @@ def _door(pen: Pen, palette: Palette, hole: Hole) -> list[shapely.Polygon]:
 def _window(pen: Pen, palette: Palette, hole: Hole, dressing: str) -> None:
     chance, width, height = palette.chance, hole.end - hole.start, hole.top - hole.bottom
     view = palette.artwork(textures.outdoors, colour(0, 0, 1))
-    glass = replace(view, glow=chance.uniform(0.9, 4), has_depth=chance.happens(0.75))
+    glass = replace(view, glow=chance.triangular(0.5, 4, 0.8), has_depth=chance.happens(0.75))
     pen.panel(centred(width), -REVEAL + 0.005, (hole.bottom, hole.top), glass)
     for x in np.linspace(-width / 2, width / 2, max(1, round(width / 0.8)) + 1):
         pen.box((x - 0.03, x + 0.03), (-REVEAL, -0.02), (hole.bottom, hole.top), palette.trim)

@@ -26,7 +26,7 @@ def write_skybox(house: Path, uuid: str, home: Home, tripod: Tripod, height: int
     """Write faces with enough pixels for a panorama of this height, and return the skybox's axes as rows."""
     chance = home.chance
     axes = orientation(0, chance.either_way(MAX_TILT), chance.either_way(MAX_TILT)) @ tripod.axes
-    faces = photograph(home.scene, tripod.position, axes, _lens(3 * height // 4), chance).image
+    faces = photograph(home.scene, tripod.position, axes, _lens(7 * height // 8), chance).image
     for number, face in enumerate(faces):
         path = house / "matterport_skybox_images" / f"{uuid}_skybox{number}_sami.jpg"
         write_image(path, _blur_pole(face) if FACE_ANGLES[number, 1] else face, quality=95)

@@ -55,13 +55,18 @@ def tiles(rng: Generator) -> np.ndarray:
     return face * np.where(joints | np.roll(joints, (1, 1), (0, 1)), rng.choice([0.4, 0.55, 0.7, 1.5]), 1)
 
 
+def panels(rng: Generator) -> np.ndarray:
+    _, joints = _courses(rng, 4, int(rng.choice([2, 4])), np.zeros(4))
+    return plaster(rng) * np.where(joints | np.roll(joints, (1, 1), (0, 1)), rng.uniform(0.5, 0.8), 1)
+
+
 def bricks(rng: Generator) -> np.ndarray:
     shade, joints = _courses(rng, 24, 8, np.arange(24) % 2 / 16)
     return np.where(joints, 1.6, np.exp(0.18 * shade + 0.08 * noise(rng, 64)))
 
 
 def carpet(rng: Generator) -> np.ndarray:
-    return 1 + rng.uniform(0.025, 0.07) * (noise(rng, 6) + noise(rng, 20) + 1.5 * noise(rng, 128))
+    return 1 + rng.uniform(0.03, 0.08) * (noise(rng, 5) + noise(rng, 14) + 0.6 * noise(rng, 40) + noise(rng, 128))
 
 
 def stone(rng: Generator) -> np.ndarray:
@@ -83,8 +88,9 @@ def motif(rng: Generator) -> np.ndarray:
 
 
 def picture(rng: Generator) -> np.ndarray:
-    shapes = np.round(noise(rng, 3) + 0.5 * noise(rng, 7))[..., None] * rng.normal(0.4, 0.3, 3)
-    return np.exp(shapes + 0.3 * np.dstack([noise(rng, 3) for _ in range(3)]))
+    shapes = np.round(noise(rng, 3) + 0.5 * noise(rng, 7))[..., None] * rng.normal(0.5, 0.15, 3)
+    wash = noise(rng, 3, 2)[..., None] * rng.uniform(0, 0.4) * np.array([1, 0.2, -1])
+    return np.exp(shapes + wash + 0.2 * noise(rng, 24)[..., None])
 
 
 def books(rng: Generator) -> np.ndarray:
