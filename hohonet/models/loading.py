@@ -9,9 +9,9 @@ from pydantic import ValidationError
 from hohonet.errors import HohonetError
 from hohonet.models.checkpoints import load_checkpoint, restore
 from hohonet.models.network import Network
-from hohonet.models.released import hohonet
+from hohonet.models.released import hohonet, horizonnet
 
-RELEASED = (hohonet,)
+RELEASED = (hohonet, horizonnet)
 
 
 def load_model(path: Path | str) -> Network:

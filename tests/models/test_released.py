@@ -18,7 +18,7 @@ def seeded(reference):
     return module
 
 
-@pytest.mark.parametrize("name", HOHONET)
+@pytest.mark.parametrize("name", [*HOHONET, "horizonnet_resnet50"])
 def test_the_authors_checkpoint_gives_the_authors_outputs(name, seeded, reference, tmp_path):
     torch.save(seeded.checkpoint(name), tmp_path / "ep60.pth")
     model = hohonet.load_model(tmp_path / "ep60.pth")

@@ -4,10 +4,15 @@ import numpy as np
 from scipy.special import expit
 
 from hohonet import plugins
+from hohonet.errors import HohonetError
 from hohonet.geometry.fitting import fit_layout, trace_layout
 from hohonet.geometry.layout import Layout
+from hohonet.geometry.manhattan import fit_manhattan
 from hohonet.models.network import Architecture
+from hohonet.settings import unknown
 from hohonet.tasks.lookup import task_module
+
+Outputs = dict[str, np.ndarray]
 
 
 class LayoutDecoder:
@@ -16,11 +21,28 @@ class LayoutDecoder:
     def __init__(self, config: Architecture) -> None:
         self.config = config
 
-    def decode(self, outputs: dict[str, np.ndarray], protocol: str = "fitted") -> Layout:
-        """The room, with its camera at the assumed height, under one of `LayoutSummary.protocols`."""
-        if protocol == "raw":
-            return trace_layout(outputs["boundary"])
-        return fit_layout(outputs["boundary"], expit(outputs["corner"][0]))
+    def decode(self, outputs: Outputs, protocol: str = "fitted") -> Layout:
+        """The room, with its camera at the assumed height, under one of `LayoutSummary.protocols`.
+
+        Outputs that mean nothing give a room that scores badly, so that one picture cannot stop an evaluation.
+        """
+        methods = {"fitted": self.fitted, "manhattan": self.published, "raw": self.raw}
+        if protocol not in methods:
+            raise HohonetError(unknown("protocol", protocol, methods))
+        return methods[protocol]({name: np.nan_to_num(value, posinf=0, neginf=0) for name, value in outputs.items()})
+
+    def signals(self, outputs: Outputs) -> tuple[np.ndarray, np.ndarray]:
+        """The boundary (2, W) in radians, and the probability (W,) of a corner."""
+        return outputs["boundary"], expit(outputs["corner"][0])
+
+    def raw(self, outputs: Outputs) -> Layout:
+        return trace_layout(self.signals(outputs)[0])
+
+    def fitted(self, outputs: Outputs) -> Layout:
+        return fit_layout(*self.signals(outputs))
+
+    def published(self, outputs: Outputs) -> Layout:
+        return fit_manhattan(*self.signals(outputs))
 
 
 def decoder_module(config: Architecture) -> str:

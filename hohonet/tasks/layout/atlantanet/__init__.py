@@ -1,0 +1,1 @@
+"""AtlantaNet: masks in a ceiling view and a floor view."""

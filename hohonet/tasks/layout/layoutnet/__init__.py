@@ -1,0 +1,1 @@
+"""LayoutNet v2: maps of edges and corners."""

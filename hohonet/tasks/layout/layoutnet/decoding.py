@@ -1,0 +1,41 @@
+import numpy as np
+from scipy.special import expit
+
+from hohonet.geometry import sphere
+from hohonet.geometry.layout import Layout
+from hohonet.geometry.manhattan import PEAK_WINDOW, fit_manhattan
+from hohonet.geometry.signals import peaks
+from hohonet.tasks.layout.decoding import LayoutDecoder, Outputs
+from hohonet.tasks.layout.layoutnet.refinement import refine_layout
+
+# Both are shares of the strongest response.
+MIN_RIDGE = 0.85
+STRONG_CORNER = 0.25
+
+
+class LayoutNetDecoder(LayoutDecoder):
+    def signals(self, outputs: Outputs) -> tuple[np.ndarray, np.ndarray]:
+        _, ceiling, floor = expit(outputs["edges"])
+        corner = expit(outputs["corners"][0]).sum(axis=0)
+        boundary = np.stack([-_nearest_edge(ceiling), _nearest_edge(floor[::-1])])
+        return boundary, (corner - corner.min()) / max(float(np.ptp(corner)), 1e-6)
+
+    def published(self, outputs: Outputs) -> Layout:
+        """HorizonNet's Manhattan fit as a start, and gradient ascent on the maps from there."""
+        boundary, corner = self.signals(outputs)
+        # A room has four corners at least. If fewer are strong, weak ones count too.
+        strong = corner * (corner > STRONG_CORNER)
+        enough = np.count_nonzero(strong[peaks(corner, max(round(PEAK_WINDOW * len(corner)), 3))]) >= 4
+        maps = expit(np.concatenate([outputs["edges"][1:], outputs["corners"]]))
+        return refine_layout(fit_manhattan(boundary, strong if enough else corner), maps)
+
+
+def _nearest_edge(probability: np.ndarray) -> np.ndarray:
+    """(W,) the latitude of the first ridge from the top. Hidden walls are drawn too, nearer to the horizon."""
+    height, width = probability.shape
+    above, middle, below = (probability[start : start + height // 2] for start in range(3))
+    ridge = (middle >= np.maximum(above, below)) & (middle >= MIN_RIDGE * middle.max(axis=0))
+    peak = np.where(ridge.any(axis=0), ridge.argmax(axis=0), middle.argmax(axis=0)), np.arange(width)
+    # The top of the parabola through the peak and its two neighbours.
+    offset = (below[peak] - above[peak]) / np.maximum(4 * middle[peak] - 2 * (above[peak] + below[peak]), 1e-9)
+    return sphere.row_to_latitude(peak[0] + 1 + offset.clip(-0.5, 0.5), height)

@@ -1,0 +1,1 @@
+"""LED²-Net: a boundary, learnt through the distance to the walls."""
