@@ -34,9 +34,8 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 
 def affine(corners: np.ndarray) -> np.ndarray:
     """(6, T) float32: from a plane point (T, 3, 2) at each corner of each triangle, the table that `locate` reads."""
-    return np.concatenate([corners[:, 0], corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]], 1).T.astype(
-        np.float32, order="C"
-    )
+    first, second, third = corners.transpose(1, 2, 0)
+    return np.concatenate([first, second - first, third - first]).astype(np.float32, order="C")
 
 
 def locate(table: np.ndarray, hits: Hits) -> np.ndarray:

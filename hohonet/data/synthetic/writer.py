@@ -25,9 +25,12 @@ class Writer(ABC):
     cells_per_panorama: ClassVar[float] = 0.6
 
     def build_and_write(self, number: int) -> list[str]:
+        return self.write_home(self.build(number), number)
+
+    def build(self, number: int) -> Home:
         chance = Chance(f"{type(self).__name__} {self.seed} {number}")
         cells = min(max(round(self.cells_per_panorama * self.panoramas), 4), 14)
-        return self.write_home(Home(chance, self.style, cells, self.height >= FINE_LIGHT_FROM), number)
+        return Home(chance, self.style, cells, self.height >= FINE_LIGHT_FROM)
 
     @abstractmethod
     def write_home(self, home: Home, number: int) -> list[str]:

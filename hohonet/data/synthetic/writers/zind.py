@@ -3,6 +3,7 @@
 import hashlib
 import math
 from dataclasses import replace
+from itertools import cycle, islice
 from typing import Any
 
 import numpy as np
@@ -14,10 +15,10 @@ from hohonet.data.synthetic.home import Area, Home, Style, Tripod
 from hohonet.data.synthetic.plan import rings_of
 from hohonet.data.synthetic.writer import Writer
 from hohonet.files import write_bytes, write_json
-from hohonet.geometry.pose import Pose
 from hohonet.geometry.visibility import visible_ring
 
 FLOOR = "floor_01"
+SPARE_TRIPODS = 10
 # ZInD's x points left, on the floor plan and around each camera.
 MIRROR = np.array([-1.0, 1.0])
 
@@ -28,9 +29,10 @@ class ZInDWriter(Writer):
 
     def write_home(self, home: Home, number: int) -> list[str]:
         name, chance = f"{number:04d}", home.chance
+        tripods = place_tripods(home, self.panoramas, one_outside=number % 4 == 1)
         metres_per_unit = chance.uniform(3, 4)
         rooms: dict[str, dict[str, dict[str, Any]]] = {}
-        for count, tripod in enumerate(self._tripods(home), start=1):
+        for count, tripod in enumerate(tripods, start=1):
             room = f"complete_room_{home.rooms.index(tripod.area.room) + 1:02d}"
             part = f"partial_room_{home.areas.index(tripod.area) + 1:02d}"
             path = f"panos/{FLOOR}_{part}_pano_{count}.jpg"
@@ -55,22 +57,42 @@ class ZInDWriter(Writer):
     def write_lists(self, entries: list[list[str]]) -> None:
         write_json(self.out / "zind_partition.json", self.by_split(entries, val=0.05, test=0.2))
 
-    def _tripods(self, home: Home) -> list[Tripod]:
-        """Several to a room, so that they form pairs: first around the open plan, then in twos."""
-        chance = home.chance
-        height = chance.uniform(1.25, 1.65)
-        open_plan = [area for area in home.areas if area.room is home.areas[0].room]
-        others = [area for area in home.tour(len(home.areas)) if area not in open_plan] or open_plan
-        first = min(max(len(open_plan) + 1, round(0.4 * self.panoramas)), self.panoramas)
-        first += (self.panoramas - first) % 2
-        stops = [open_plan[stop % len(open_plan)] for stop in range(first)]
-        for pair in range((self.panoramas - first) // 2):
-            area = others[pair % len(others)]
-            stops += [area, chance.choice([other for other in home.areas if other.room is area.room])]
-        tripods = [home.tripod(area, height) for area in stops]
-        if chance.happens(0.25):
-            tripods += _from_outside(home, chance.choice(others), height)
-        return tripods
+
+def place_tripods(home: Home, count: int, one_outside: bool) -> list[Tripod]:
+    """Several to a room, so that they form pairs: first around the open plan, then in twos."""
+    chance = home.chance
+    height = chance.uniform(1.25, 1.65)
+    open_plan = [area for area in home.areas if area.room is home.areas[0].room]
+    others = [area for area in home.tour(len(home.areas)) if area not in open_plan] or open_plan
+    twos = max(count - max(4, round(0.6 * count)), 0) // 2
+    tripods = _near_and_far(home, open_plan, height, count - 2 * twos)
+    for area in islice(cycle(others), twos):
+        partner = chance.choice([other for other in home.areas if other.room is area.room])
+        tripods += [home.tripod(area, height), home.tripod(partner, height)]
+    return tripods + (_from_outside(home, chance.choice(others), height) if one_outside else [])
+
+
+def _near_and_far(home: Home, areas: list[Area], height: float, count: int) -> list[Tripod]:
+    """The two that share least, partners that share some and most, then those furthest from all the rest.
+
+    Left to chance, most pairs would see the same walls.
+    """
+    candidates = [home.tripod(area, height) for area in islice(cycle(areas), count + SPARE_TRIPODS)]
+    seen = np.array([shapely.Polygon(_in_sight(tripod)) for tripod in candidates])
+    common, size = shapely.area(shapely.intersection(seen[:, None], seen)), shapely.area(seen)
+    overlap = common / (size[:, None] + size - common)
+    chosen = list(dict.fromkeys(divmod(int(np.where(overlap > 0.15, overlap, np.inf).argmin()), len(seen))))
+    for wanted in islice(cycle([0.7, 1.0, None, None, None]), max(count - len(chosen), 0)):
+        misfit = abs(overlap[chosen] - wanted).min(axis=0) if wanted else overlap[chosen].max(axis=0)
+        misfit[chosen] = np.inf
+        chosen.append(int(misfit.argmin()))
+    return [candidates[index] for index in chosen[:count]]
+
+
+def _in_sight(tripod: Tripod) -> np.ndarray:
+    """On the plan, anticlockwise."""
+    here = tripod.position[:2]
+    return here + visible_ring([ring - here for ring in tripod.area.room.rings])[::-1]
 
 
 def _from_outside(home: Home, area: Area, height: float) -> list[Tripod]:
@@ -100,7 +122,7 @@ def _annotation(tripod: Tripod, metres_per_unit: float) -> dict[str, Any]:
         "layout_complete": {"vertices": outline, "internal": islands, **_fixtures(tripod, room.outline)},
     }
     if inside:
-        seen = Pose(pose.x, pose.y).apply(visible_ring([ring - (pose.x, pose.y) for ring in room.rings]))[::-1]
+        seen = _in_sight(tripod)
         annotation["layout_visible"] = {"vertices": _local(tripod, seen), **_fixtures(tripod, shapely.Polygon(seen))}
     return annotation
 
