@@ -24,6 +24,8 @@ from hohonet.parallel import run_jobs
 SHARD_SIZE = 16
 MAX_DAMAGED_SHARE = 0.01
 MAX_HEIGHT = 4096
+# The generator leaves this beside its homes, so that they are never taken for real ones.
+SYNTHETIC_MARKER = "synthetic.json"
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,8 @@ def prepare(
         raise HohonetError(f"{source.root} holds {repeated[0]} twice; point at one copy of the dataset")
 
     description = {"format_version": cache.FORMAT_VERSION, "dataset": dataset, "title": reader.title}
-    description |= {"heights": heights, "options": reader.model_dump(mode="json"), **(provenance or {})}
+    description |= {"heights": heights, "options": reader.model_dump(mode="json")}
+    description |= {"synthetic": (source.root / SYNTHETIC_MARKER).is_file(), "subset": None, **(provenance or {})}
     work = out.with_name(f".{out.name}.unfinished")
     out.parent.mkdir(parents=True, exist_ok=True)
     try:

@@ -13,7 +13,7 @@ BLOCKS = {18: (2, 2, 2, 2), 34: (3, 4, 6, 3), 50: (3, 4, 6, 3), 101: (3, 4, 23, 
 WIDTHS = (64, 128, 256, 512)
 
 
-class _Residual(nn.Module):
+class Residual(nn.Module):
     def __init__(self, inputs: int, width: int, outputs: int, stride: int) -> None:
         super().__init__()
         self.bottleneck = outputs != width
@@ -47,8 +47,8 @@ class ResNet(Backbone):
         stages = zip((64, *self.channels[:-1]), WIDTHS, self.channels, (1, 2, 2, 2), BLOCKS[self.depth], strict=True)
         self.layer1, self.layer2, self.layer3, self.layer4 = (
             nn.Sequential(
-                _Residual(inputs, width, outputs, stride),
-                *(_Residual(outputs, width, outputs, 1) for _ in range(blocks - 1)),
+                Residual(inputs, width, outputs, stride),
+                *(Residual(outputs, width, outputs, 1) for _ in range(blocks - 1)),
             )
             for inputs, width, outputs, stride, blocks in stages
         )

@@ -20,6 +20,8 @@ class Scorer(ABC):
     """The defaults suit a task whose case is one `Record`."""
 
     label: ClassVar[str]  # the field of `Record` that is its truth
+    can_align: ClassVar[bool] = False
+    align = False  # whether each picture is levelled before the network sees it
 
     def __init__(self, model: Network, device: torch.device) -> None:
         self.model = model

@@ -10,14 +10,12 @@ from hohonet import plugins
 from hohonet.errors import HohonetError
 from hohonet.settings import unknown
 from hohonet.tasks.lookup import task_module
+from hohonet.tasks.resampling import Resampler, average, interval
 
 if TYPE_CHECKING:
     import pandas as pd
 
 OVERALL = "overall"
-RESAMPLES = 1000
-# Resampling fewer houses than this says little, so rooms are resampled instead.
-ENOUGH_HOUSES = 8
 
 
 @dataclass(frozen=True)
@@ -32,16 +30,21 @@ class Metric:
         return 2 if self.unit in ("%", "°") else 4
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Estimate:
-    """`low` and `high` bound a 95% interval; they are NaN where there is a single room."""
+    """A metric's value over `n` samples, and its value under each resampling of them."""
 
     stratum: str
     metric: Metric
     value: float
-    low: float
-    high: float
     n: int
+    seeds: int
+    draws: np.ndarray
+    pairing: str  # estimates that share this were resampled alike, so their draws can be subtracted
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        return interval(self.draws)
 
 
 class Summary:
@@ -69,27 +72,33 @@ class Summary:
         """(..., metrics) from sums (..., k) of the statistics."""
         return totals[..., 1:] / totals[..., :1]
 
+    def parts(self, totals: np.ndarray) -> dict[str, np.ndarray]:
+        """Like `values`, for breakdowns that are not subsets of the samples, such as classes."""
+        return {}
+
     def estimates(self, scores: "pd.DataFrame") -> Iterator[Estimate]:
-        """Every metric of one protocol's scores, overall and in each stratum that has samples."""
+        """Every metric of one protocol's scores: overall, per stratum, per fold and per part, where there are samples.
+
+        Folds and seeds, where the scores have such columns, are each scored alone and then averaged.
+        """
+        scores = scores.assign(**{name: "" for name in ("fold", "seed") if name not in scores})
         statistics = self.statistics(scores).astype(np.float64)
         usable = ~np.isnan(statistics).any(axis=1)
-        unit = ["house"] if scores["house"].nunique() >= ENOUGH_HOUSES else ["house", "room"]
-        group = scores.groupby(unit).ngroup().to_numpy()
-        for stratum, mask in {OVERALL: usable, **self.strata(scores)}.items():
-            if (chosen := usable & np.asarray(mask)).any():
-                numbers = self._bootstrap(statistics[chosen], group[chosen])
-                for metric, (value, low, high) in zip(self.metrics, numbers.T, strict=True):
-                    scale = 100 if metric.unit == "%" else 1
-                    yield Estimate(stratum, metric, value * scale, low * scale, high * scale, int(chosen.sum()))
-
-    def _bootstrap(self, statistics: np.ndarray, group: np.ndarray) -> np.ndarray:
-        """(3, metrics): the value and its interval. Panoramas of one place are alike, so whole groups are drawn."""
-        names, group = np.unique(group, return_inverse=True)
-        totals = np.zeros((len(names), statistics.shape[1]))
-        np.add.at(totals, group, statistics)
-        draws = np.random.default_rng(0).multinomial(len(names), np.full(len(names), 1 / len(names)), RESAMPLES)
-        interval = np.quantile(self.values(draws @ totals), [0.025, 0.975], axis=0)
-        return np.vstack([self.values(totals.sum(axis=0)), interval if len(names) > 1 else interval * np.nan])
+        resampler = Resampler(scores)
+        folds = {fold: scores["fold"] == fold for fold in sorted(set(scores["fold"]) - {""})}
+        for stratum, mask in {OVERALL: usable, **folds, **self.strata(scores)}.items():
+            if not (chosen := usable & np.asarray(mask)).any():
+                continue
+            totals = resampler.totals(statistics, chosen)
+            with np.errstate(invalid="ignore", divide="ignore"):
+                breakdown = {stratum: self.values(totals), **(self.parts(totals) if stratum == OVERALL else {})}
+            n, places = int(chosen.sum()) // resampler.seeds, resampler.places(chosen)
+            for name, values in breakdown.items():
+                for metric, (value, *draws) in zip(self.metrics, average(values).T, strict=True):
+                    if not np.isnan(value):
+                        scale = 100 if metric.unit == "%" else 1
+                        spread = np.array(draws) * (scale if places > 1 else np.nan)
+                        yield Estimate(name, metric, value * scale, n, resampler.seeds, spread, resampler.name)
 
 
 def make_summary(task: str) -> Summary:

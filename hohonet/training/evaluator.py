@@ -1,17 +1,20 @@
 """The one evaluation loop."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 import torch
 
 from hohonet.data.cache import Cache
+from hohonet.data.record import Record
 from hohonet.devices import pick_device, to_device
 from hohonet.errors import HohonetError
 from hohonet.models.network import Network
 from hohonet.progress import track
-from hohonet.tasks.scorer import scorer_class
+from hohonet.tasks.saved import SavedPredictions
+from hohonet.tasks.scorer import Scorer, scorer_class
 from hohonet.tasks.summary import make_summary
 
 FORMAT_VERSION = 1
@@ -26,6 +29,7 @@ def evaluate(
     splits: Sequence[str] = ("test",),
     protocols: Sequence[str] = (),
     *,
+    align: bool = False,
     device: str = "auto",
     on_example: Callable[[Any, Any], None] | None = None,
 ) -> pd.DataFrame:
@@ -34,29 +38,47 @@ def evaluate(
     `on_example` is given the case and the first protocol's prediction of a few samples, evenly spaced and not picked.
     """
     protocols = make_summary(task).check_protocols(protocols)
-    if not scorer_class(task).accepts(model.config):
-        raise HohonetError(f"this model predicts {' and '.join(model.config.tasks)}, not {task}")
-    target = pick_device(device)
-    to_device(model.eval(), target)
-    scorer = scorer_class(task)(model, target)
+    scorer = _scorer(model, task, align, pick_device(device))
     items = scorer.items(cache, splits)
     examples = {(2 * number + 1) * len(items) // (2 * EXAMPLES) for number in range(EXAMPLES)}
-    size = max(1, PIXELS_PER_BATCH // (2 * model.config.height**2))
-    starts = range(0, len(items), size)
-
     rows = []
     # cuDNN would otherwise round convolutions to TF32.
     with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
-        for start in track(starts, f"Scoring {task}", len(starts)):
-            cases = [scorer.load(cache, item) for item in items[start : start + size]]
-            for number, (case, outputs) in enumerate(zip(cases, scorer.run(cases), strict=True), start):
-                for protocol in protocols:
-                    prediction = scorer.decode(case, outputs, protocol)
-                    rows.append(
-                        scorer.identify(case) | {"protocol": protocol} | scorer.score(case, prediction, protocol)
-                    )
-                    if on_example and number in examples and protocol == protocols[0]:
-                        on_example(case, prediction)
+        predicted = track(_predict(scorer, cache, items, protocols), f"Scoring {task}", len(items))
+        for number, (case, predictions) in enumerate(predicted):
+            for protocol, prediction in predictions.items():
+                rows.append(scorer.identify(case) | {"protocol": protocol} | scorer.score(case, prediction, protocol))
+            if on_example and number in examples:
+                if isinstance(case, Record):  # a small model's input is too coarse to judge a label by
+                    case = replace(case, image=cache.read(items[number], labels=()).image)
+                on_example(case, predictions[protocols[0]])
     scores = pd.DataFrame(rows)
     scores.attrs = {"format_version": FORMAT_VERSION, "task": task}
     return scores
+
+
+def _scorer(model: Network, task: str, align: bool, device: torch.device) -> Scorer:
+    kind = scorer_class(task)
+    if not kind.accepts(model.config):
+        raise HohonetError(f"this model predicts {' and '.join(model.config.tasks)}, not {task}")
+    if align and (not kind.can_align or isinstance(model, SavedPredictions)):
+        raise HohonetError("alignment can be put in front of a depth network only")
+    to_device(model.eval(), device)
+    scorer = kind(model, device)
+    scorer.align = align
+    return scorer
+
+
+def _predict(
+    scorer: Scorer, cache: Cache, items: Sequence[Any], protocols: Sequence[str]
+) -> Iterator[tuple[Any, dict[str, Any]]]:
+    """Each case, with its prediction under each protocol."""
+    model = scorer.model
+    size = max(1, PIXELS_PER_BATCH // (2 * model.config.height**2))
+    for start in range(0, len(items), size):
+        cases = [scorer.load(cache, item) for item in items[start : start + size]]
+        if isinstance(model, SavedPredictions):
+            yield from ((case, {protocol: model.read(case.id, protocol) for protocol in protocols}) for case in cases)
+            continue
+        for case, outputs in zip(cases, scorer.run(cases), strict=True):
+            yield case, {protocol: scorer.decode(case, outputs, protocol) for protocol in protocols}

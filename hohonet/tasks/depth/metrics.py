@@ -11,13 +11,35 @@ from hohonet.tasks.summary import Metric, Summary
 @dataclass(frozen=True)
 class DepthProtocol:
     meaning: str
-    nearest: float
-    farthest: float
+    nearest: float = 0.01
+    farthest: float = 10.0
+    drops_far: bool = False
+    skips_validation: bool = False
+    matches_median: bool = False
+    pitch: int = 0
+    roll: int = 0
 
 
 PROTOCOLS = {
-    "clip-10m": DepthProtocol("both maps clamped to [0.01, 10] m; no median alignment, no pole mask", 0.01, 10),
-    "unclipped": DepthProtocol("both maps clamped to [0.01, 100] m; no median alignment, no pole mask", 0.01, 100),
+    "clip-10m": DepthProtocol("both maps clamped to [0.01, 10] m; no median alignment, no pole mask"),
+    "unclipped": DepthProtocol("both maps clamped to [0.01, 100] m; no median alignment, no pole mask", farthest=100),
+    "unifuse": DepthProtocol(
+        "as UniFuse and later work: truth beyond 10 m is dropped, both maps are clamped to [0.1, 10] m, "
+        "and validation houses are left out",
+        nearest=0.1,
+        drops_far=True,
+        skips_validation=True,
+    ),
+    "median": DepthProtocol("as clip-10m, after scaling each prediction to its truth's median", matches_median=True),
+    **{
+        f"{axis}-{degrees}": DepthProtocol(
+            f"as clip-10m, with the camera turned by {degrees}° of {axis} and the prediction turned back",
+            pitch=degrees * (axis == "pitch"),
+            roll=degrees * (axis == "roll"),
+        )
+        for axis in ("pitch", "roll")
+        for degrees in (10, 20, 30)
+    },
 }
 
 
@@ -37,10 +59,14 @@ class DepthSummary(Summary):
 
 def score_depth(prediction: np.ndarray, truth: np.ndarray, protocol: str = "clip-10m") -> dict[str, float]:
     """One picture's metrics over the pixels that have depth; NaN if none has."""
-    rules, valid = PROTOCOLS[protocol], truth > 0
+    rules = PROTOCOLS[protocol]
+    valid = (truth > 0) & (truth <= rules.farthest) if rules.drops_far else truth > 0
     if not valid.any():
         return {metric.name: np.nan for metric in DepthSummary.metrics}
-    predicted, true = (values[valid].clip(rules.nearest, rules.farthest) for values in (prediction, truth))
+    predicted, true = prediction[valid], truth[valid]
+    if rules.matches_median:
+        predicted = predicted * (np.median(true) / max(np.median(predicted), rules.nearest))
+    predicted, true = (values.clip(rules.nearest, rules.farthest) for values in (predicted, true))
     error, ratio = np.abs(predicted - true), np.maximum(predicted / true, true / predicted)
     log_error = np.log10(ratio)
     scores = {

@@ -31,8 +31,17 @@ class SemanticSummary(Summary):
         return np.where(counts.any(axis=1, keepdims=True), counts, np.nan)
 
     def values(self, totals: np.ndarray) -> np.ndarray:
-        classes = math.isqrt(totals.shape[-1])
-        confusion = totals.reshape(*totals.shape[:-1], classes, classes)
-        right, true, predicted = confusion.diagonal(0, -2, -1), confusion.sum(-1), confusion.sum(-2)
-        per_class = np.stack([right / np.maximum(true + predicted - right, 1), right / np.maximum(true, 1)], axis=-2)
-        return per_class.sum(-1) / (true > 0).sum(-1, keepdims=True)
+        per_class = _per_class(totals)
+        return np.nansum(per_class, axis=-2) / (~np.isnan(per_class)).sum(axis=-2)
+
+    def parts(self, totals: np.ndarray) -> dict[str, np.ndarray]:
+        return dict(zip(CLASSES, np.moveaxis(_per_class(totals), -2, 0), strict=True))
+
+
+def _per_class(totals: np.ndarray) -> np.ndarray:
+    """(..., classes, 2) IoU and recall; NaN for a class that is absent from the truth."""
+    classes = math.isqrt(totals.shape[-1])
+    confusion = totals.reshape(*totals.shape[:-1], classes, classes)
+    right, true, predicted = confusion.diagonal(0, -2, -1), confusion.sum(-1), confusion.sum(-2)
+    true = np.where(true > 0, true, np.nan)
+    return np.stack([right / (true + predicted - right), right / true], axis=-1)

@@ -6,7 +6,10 @@ from hohonet.data.classes import UNLABELLED
 from hohonet.tasks.objective import Objective, masked_mean
 
 # The authors' weights for Stanford2D3D, in the order of CLASSES.
-CLASS_WEIGHTS = (28.4696, 21.7185, 11.394, 8.8658, 17.5377, 7.7713, 20.2949, 8.1953, 10.0595, 43.436, 20.9806, 3.2783, 20.9854)  # fmt: skip
+CLASS_WEIGHTS = (
+    *(28.4696, 21.7185, 11.3940, 8.8658, 17.5377, 7.7713, 20.2949),
+    *(8.1953, 10.0595, 43.4360, 20.9806, 3.2783, 20.9854),
+)
 
 
 class SemanticObjective(Objective):

@@ -1,0 +1,75 @@
+"""Another method's saved outputs, standing in for a network so that they are scored under the same protocols."""
+
+import re
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+
+from hohonet.data.classes import CLASSES
+from hohonet.data.corner_files import read_corners
+from hohonet.data.images import check_panorama, read_values, resize_nearest
+from hohonet.data.source import Source, SourceFile
+from hohonet.errors import HohonetError
+from hohonet.geometry.layout import Layout
+from hohonet.models.network import Architecture, Network
+
+SUFFIXES = {"depth": ".depth.png", "semantic": ".semantic.png", "layout": ".layout.txt"}
+DEPTH_PER_METRE = 1000
+UUID = re.compile(r"[0-9a-f]{32}")
+
+
+class _Unknown(Architecture):
+    def build(self) -> Network:
+        raise HohonetError("saved predictions have no network")
+
+    def describe(self) -> str:
+        return f"saved predictions, scored at {super().describe()}"
+
+
+class SavedPredictions(Network):
+    """A folder of `NAME.depth.png` (millimetres), `NAME.semantic.png` (class indices) or `NAME.layout.txt`.
+
+    NAME is the panorama's id, with `/` or `_` between its parts, or anything that holds its 32-digit uuid.
+    """
+
+    def __init__(self, folder: Path, task: str | None, height: int) -> None:
+        files = Source(folder).files
+        if task is None:
+            held = [name for name, suffix in SUFFIXES.items() if any(f.name.lower().endswith(suffix) for f in files)]
+            if len(held) != 1:
+                raise HohonetError(f"{folder} holds predictions of {' and '.join(held) or 'no task'}; name the task")
+            task = held[0]
+        if task not in SUFFIXES:
+            raise HohonetError(f"saved predictions can be of {', '.join(SUFFIXES)}, not of {task}")
+        super().__init__(_Unknown.parse({"name": "saved", "tasks": [task], "height": height}, "predictions"))
+        self.folder, self.task, self.suffix = folder, task, SUFFIXES[task]
+        self.files: dict[str, list[SourceFile]] = defaultdict(list)
+        for file in files:
+            if file.name.lower().endswith(self.suffix):
+                self.files[_key(file.name[: -len(self.suffix)])].append(file)
+
+    def read(self, name: str, protocol: str) -> np.ndarray | Layout:
+        if protocol.startswith(("pitch", "roll")):
+            raise HohonetError(f"{protocol} turns the camera, which needs the network and not its saved predictions")
+        match self.files.get(_key(name), []):
+            case [file]:
+                return read_corners(file) if self.task == "layout" else self._pixels(file)
+            case [first, second, *_]:
+                raise HohonetError(f"{first} and {second} in {self.folder} are both predictions for {name}")
+        raise HohonetError(f"{self.folder} has no {name}{self.suffix}; every panorama that is scored needs one")
+
+    def _pixels(self, file: SourceFile) -> np.ndarray:
+        values = resize_nearest(check_panorama(read_values(file), file), self.config.height)
+        if self.task == "depth":
+            if values.ndim != 2 or values.dtype.itemsize < 2:
+                raise HohonetError(f"{file} must be a 16-bit grey picture of millimetres")
+            return values.astype(np.float32) / DEPTH_PER_METRE
+        if values.ndim != 2 or values.max() >= len(CLASSES):
+            raise HohonetError(f"{file} must have one channel, of class indices from 0 to {len(CLASSES) - 1}")
+        return values.astype(np.uint8)
+
+
+def _key(name: str) -> str:
+    uuid = UUID.search(name.lower())
+    return uuid[0] if uuid else name.lower().replace("/", "_")

@@ -1,0 +1,20 @@
+"""The two commands that dvc.yaml runs."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def resolve() -> None:
+    """Check params.yaml and write each stage's plan. DVC runs this first."""
+    from hohonet_pipeline.study.resolving import write_plans
+
+    write_plans()
+
+
+def stage(plan: Annotated[Path, typer.Argument(help="A file under data/PROFILE/plan.")]) -> None:
+    """Run one stage from its plan. DVC runs this for every other stage."""
+    from hohonet_pipeline.runner import run_stage
+
+    run_stage(plan)

@@ -1,0 +1,103 @@
+"""What a profile needs that is not there yet, and rough estimates of its disk and time."""
+
+import math
+import shutil
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+
+from hohonet.devices import autocast, pick_device, pick_dtype, to_device
+from hohonet.inference.timing import describe_device
+from hohonet.models.architectures.hohonet import HoHoNetConfig
+from hohonet_pipeline import sources
+from hohonet_pipeline.study.loading import Study
+from hohonet_pipeline.study.places import Places
+from hohonet_pipeline.study.schema import Dataset, Experiment
+
+# Colour, float32 depth and one byte of class, for the formats that have them.
+BYTES_PER_PIXEL = {"matterport3d": 7, "stanford2d3d": 8, "matterport_layout": 3, "zind": 3}
+BYTES_PER_CHECKPOINT = 150e6
+TRAINING_SHARE = 0.8
+
+
+@dataclass(frozen=True)
+class Finding:
+    text: str
+    is_problem: bool = False
+
+
+def diagnose(study: Study) -> Iterator[Finding]:
+    yield Finding(f"params.yaml is valid; the profile is {study.name}")
+    for program in ("git", "dvc", "hohonet"):
+        if not shutil.which(program):
+            yield Finding(
+                f"`{program}` is not on PATH; activate the environment with `source .venv/bin/activate`", True
+            )
+    trained_on = {experiment.data for experiment in study.experiments.values()}
+    needed = 0.0
+    for key, dataset in study.datasets.items():
+        source = dataset.source or dataset.format
+        if dataset.origin == "none":
+            continue
+        if dataset.origin == "synthetic":
+            yield Finding(f"{key}: about {_panoramas(dataset):,} synthetic panoramas, made on the spot")
+        elif key not in trained_on and not sources.fingerprint(Path(), source):
+            yield Finding(f"{key}: optional, and not set (`hohonet source {source} PATH`)")
+            continue
+        else:
+            steps = sources.missing(Path(), source)
+            yield from [Finding(f"{key}: {step}", True) for step in steps] or [Finding(f"{key}: set")]
+            needed += sources.download_size(Path(), source)
+        if not (Places(study.name).cache(key) / "cache.json").exists():
+            pixels = _panoramas(dataset) * sum(2 * height**2 for height in dataset.heights)
+            needed += pixels * BYTES_PER_PIXEL.get(dataset.format, 8)
+
+    experiments = [
+        experiment
+        for key, experiment in study.experiments.items()
+        if not (experiment.weights or experiment.predictions or experiment.model.get("name") == "blind")
+        if study.parameters.train and key in (study.profile.only or [key])
+    ]
+    trainings = study.parameters.seeds * sum(len(experiment.folds) or 1 for experiment in experiments)
+    needed, free = needed + trainings * BYTES_PER_CHECKPOINT, shutil.disk_usage(".").free
+    yield Finding(
+        f"disk: up to about {needed / 1e9:,.0f} GB more with whole datasets; {free / 1e9:,.0f} GB are free",
+        needed > free,
+    )
+    if experiments:
+        yield Finding(f"time: {trainings} trainings, {_time(study, experiments)}")
+
+
+def _panoramas(dataset: Dataset) -> int:
+    if dataset.origin == "synthetic" and dataset.homes:
+        return dataset.homes["homes"] * dataset.homes["panoramas"]
+    return dataset.panoramas or 0
+
+
+def _time(study: Study, experiments: list[Experiment]) -> str:
+    """One step of the profile's usual network is timed here, and every training is scaled from it by its pixels."""
+    config, device = HoHoNetConfig.parse(study.settings("hohonet")["model"], "templates.hohonet.model"), pick_device()
+    batch = 4 if device.type == "cuda" or config.height < 256 else 1
+    model, x = config.build(), torch.rand(batch, 3, config.height, 2 * config.height, device=device)
+    to_device(model, device)
+    fastest = math.inf
+    for _ in range(3):
+        start = time.perf_counter()
+        with autocast(device, pick_dtype("auto", device)):
+            loss = model(x)["depth"].mean()
+        loss.backward()
+        loss.item()
+        fastest = min(fastest, time.perf_counter() - start)
+
+    pixels = 0.0
+    for experiment in experiments:
+        recipe, height = experiment.recipe, experiment.model.get("height", config.height)
+        per_epoch = experiment.counts.get("train", TRAINING_SHARE * _panoramas(study.datasets[experiment.data]))
+        samples = recipe.steps * recipe.batch if recipe.steps else recipe.epochs * per_epoch
+        pixels += samples * height**2 * (len(experiment.folds) or 1) * study.parameters.seeds
+    hours = fastest * pixels / (batch * config.height**2) / 3600
+    amount = f"{hours:,.0f} hours" if hours > 2 else f"{math.ceil(60 * hours)} minutes"
+    return f"roughly {amount} on {describe_device(device)}, scaled from one timed step; data and scoring add to it"

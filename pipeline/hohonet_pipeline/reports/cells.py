@@ -1,0 +1,153 @@
+"""A table's cells: the lines of results.csv."""
+
+import json
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from hohonet.tasks.comparison import Comparison, compare
+from hohonet.tasks.summary import OVERALL, Metric, make_summary
+from hohonet_pipeline.reports.published import published, published_rows
+from hohonet_pipeline.reports.rows import Result, Row
+from hohonet_pipeline.reports.tables import Table, View
+
+NOT_RUN, NO_SAMPLES, QUOTED, UNDERTRAINED = "not run", "no samples", "published", "undertrained"
+SPEEDS = (Metric("fps", "FPS", "1/s", True), Metric("tuned_fps", "Tuned FPS", "1/s", True))
+FORWARD_PASS = "forward-pass"
+
+
+@dataclass(frozen=True)
+class Cell:
+    table: str
+    row: str
+    dataset: str
+    protocol: str
+    stratum: str
+    metric: str
+    unit: str
+    value: float = math.nan
+    low: float = math.nan
+    high: float = math.nan
+    n: int | None = None
+    status: str = NOT_RUN
+    published: float = math.nan
+    run_id: str = ""
+
+
+class Measured:
+    """A table with whatever its rows have been scored on. It is a pure function of those scores."""
+
+    def __init__(self, name: str, table: Table, rows: Sequence[Row], as_published: bool, speed: Path | None) -> None:
+        self.name, self.table, self.as_published = name, table, as_published
+        self.summary = make_summary(table.task)
+        self.metrics = {metric.name: metric for metric in (*self.summary.metrics, *SPEEDS)}
+        papers, datasets = published_rows(name), list(dict.fromkeys(row.dataset for row in rows))
+
+        def place(row: Row) -> tuple[int, bool, int]:
+            known = (row.dataset, row.label) in papers
+            return (
+                datasets.index(row.dataset),
+                row.kind == "blind",
+                papers.index((row.dataset, row.label)) if known else len(papers),
+            )
+
+        self.rows = sorted(rows, key=place)
+        self.results = {row.key: Result(row, self.summary) for row in self.rows if not row.not_run}
+        self.speed: dict[str, Any] | None = json.loads(speed.read_bytes()) if speed else None
+        # With no result there is nothing that a published number could be mistaken for.
+        self.quotes = as_published and all(result.is_comparable for result in self.results.values())
+
+    @property
+    def headline(self) -> Metric:
+        """The metric by which rows are compared."""
+        return self.metrics[self.table.ranked_by or self.table.views[0].metrics[0]]
+
+    def compare(self, first: Result, second: Result, protocol: str) -> Comparison | None:
+        name = (protocol, OVERALL, self.headline.name)
+        known = name in first.estimates and name in second.estimates
+        return compare(first.estimates[name], second.estimates[name]) if known else None
+
+    def blind_for(self, result: Result) -> Result | None:
+        blinds = (other for other in self.results.values() if other.row.kind == "blind")
+        return next((blind for blind in blinds if blind.row.dataset == result.row.dataset), None)
+
+    @cached_property
+    def undertrained(self) -> set[str]:
+        """The trained rows that do not clearly beat the image-blind one, under the first protocol that they share."""
+        keys = set()
+        for key, result in self.results.items():
+            if result.row.kind == "trained" and (blind := self.blind_for(result)):
+                tests = (self.compare(result, blind, protocol) for protocol in result.row.protocols)
+                if (test := next(filter(None, tests), None)) and not (
+                    test.better or (math.isnan(test.low) and test.gain > 0)
+                ):
+                    keys.add(key)
+        return keys
+
+    def cell(self, row: Row, protocol: str, stratum: str, metric: str) -> Cell:
+        name = (self.name, row.label, row.dataset, protocol, stratum, metric)
+        unit, result = self.metrics[metric].unit, self.results.get(row.key)
+        comparable = self.as_published and (result.is_comparable if result else self.quotes)
+        paper = published().get(name, math.nan) if comparable else math.nan
+        if result is None:
+            return Cell(*name, unit, published=paper)
+        if protocol == FORWARD_PASS:
+            assert self.speed is not None
+            value = self.speed["rows"][row.key][metric]
+            return Cell(
+                *name, unit, value, n=self.speed["rounds"], status="measured", published=paper, run_id=result.run_id
+            )
+        if (estimate := result.estimates.get((protocol, stratum, metric))) is None:
+            status = NOT_RUN if stratum.startswith("fold") else NO_SAMPLES
+            return Cell(*name, unit, n=0, status=status, published=paper)
+        status = "; ".join(["measured", *self.marks(result, protocol)])
+        return Cell(*name, unit, estimate.value, *estimate.interval, estimate.n, status, paper, result.run_id)
+
+    def marks(self, result: Result, protocol: str) -> list[str]:
+        row = result.row
+        marks = {
+            UNDERTRAINED: row.key in self.undertrained,
+            "given weights": row.kind == "weights",
+            "saved predictions": row.kind == "predictions",
+            "guessed recipe": bool(row.guessed),
+            "other count": bool(result.count_differences(protocol)),
+            "some folds": not row.all_folds,
+            "subset": bool(result.subset),
+        }
+        return [mark for mark, applies in marks.items() if applies]
+
+    def is_timed(self, row: Row) -> bool:
+        return self.speed is not None and row.kind in ("trained", "weights")
+
+    def quoted(self) -> list[Cell]:
+        """The papers' other rows, which we do not run."""
+        ours = {(row.dataset, row.label) for row in self.rows}
+        return [
+            cell
+            for cell in quoted_cells(self.name, self.metrics)
+            if self.quotes and (cell.dataset, cell.row) not in ours
+        ]
+
+    def cells(self) -> list[Cell]:
+        names = dict.fromkeys(name for view in self.table.views for name in self._names(view))
+        cells = [self.cell(self.rows[number], *name) for number, *name in names]
+        cells += [
+            self.cell(row, FORWARD_PASS, OVERALL, s.name) for row in self.rows if self.is_timed(row) for s in SPEEDS
+        ]
+        return cells + self.quoted()
+
+    def _names(self, view: View) -> Iterator[tuple[int, str, str, str]]:
+        for number, row in enumerate(self.rows):
+            for protocol in (protocol for protocol in view.protocols if protocol in row.protocols):
+                yield from ((number, protocol, stratum, metric) for stratum in view.strata for metric in view.metrics)
+
+
+def quoted_cells(table: str, metrics: dict[str, Metric]) -> list[Cell]:
+    return [
+        Cell(*name, metrics[name[-1]].unit, status=QUOTED, published=value)
+        for name, value in published().items()
+        if name[0] == table
+    ]

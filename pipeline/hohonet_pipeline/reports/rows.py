@@ -1,0 +1,87 @@
+"""A row of a table: what was planned for it, and what was measured."""
+
+import json
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+import pandas as pd
+
+from hohonet.settings import Settings
+from hohonet.tasks.summary import OVERALL, Estimate, Summary
+
+# A few panoramas of the real datasets cannot be read by anyone.
+NEARLY_WHOLE = 0.99
+
+
+class Row(Settings):
+    key: str
+    label: str
+    dataset: str
+    kind: Literal["trained", "weights", "predictions", "blind"]
+    network: str
+    model: dict[str, Any]
+    protocols: tuple[str, ...]
+    align: bool
+    counts: dict[str, int]  # as published
+    whole_dataset: int | None
+    all_folds: bool
+    guessed: str
+    note: str
+    not_run: str | None
+    longer: str  # the command that trains it longer
+    scores: Path
+    runs: Path
+
+
+class Result:
+    """A row that was run."""
+
+    def __init__(self, row: Row, summary: Summary) -> None:
+        self.row, self.summary = row, summary
+        self.scores = pd.read_parquet(row.scores / "scores.parquet")
+        self.about: dict[str, Any] = json.loads((row.scores / "about.json").read_bytes())
+        self.data: dict[str, Any] = self.about["data"]
+        self.trainings: dict[str, dict[str, Any]] = json.loads(row.runs.read_bytes())
+        self.run_id = ""
+
+    @cached_property
+    def estimates(self) -> dict[tuple[str, str, str], Estimate]:
+        """By protocol, stratum and metric."""
+        return {
+            (str(protocol), estimate.stratum, estimate.metric.name): estimate
+            for protocol, scores in self.scores.groupby("protocol", sort=False)
+            for estimate in self.summary.estimates(scores)
+        }
+
+    @property
+    def subset(self) -> str | None:
+        """In words, if this is not the whole real dataset."""
+        whole, found = self.row.whole_dataset, self.data["panoramas"]
+        if self.data.get("subset") or self.data.get("synthetic") or not whole or found >= NEARLY_WHOLE * whole:
+            return self.data.get("subset")
+        return f"{found:,} of its {whole:,} panoramas"
+
+    @property
+    def is_comparable(self) -> bool:
+        """Whether a published number may stand beside it."""
+        return not (self.data.get("synthetic") or self.subset) and self.row.all_folds
+
+    @property
+    def steps(self) -> int | None:
+        return next((int(run["curve"][-1]["step"]) for run in self.trainings.values() if run["curve"]), None)
+
+    def count_differences(self, protocol: str) -> list[str]:
+        """Each number of panoramas that is not the published one."""
+        found: dict[str, int] = {}
+        for name, run in self.trainings.items():
+            found["/".join([*name.split("-")[:-1], "train"])] = run["params"]["samples"]
+        for (scored, stratum, _), estimate in self.estimates.items():
+            if scored == protocol:
+                whole = protocol if protocol in self.row.counts else "test"
+                found[whole if stratum == OVERALL else f"{stratum}/test"] = estimate.n
+        return [
+            f"{name} has {found[name]:,}, not {count:,}"
+            for name, count in self.row.counts.items()
+            if found.get(name, count) != count
+        ]

@@ -1,0 +1,105 @@
+"""One table as a page of its own: grids, verdicts, pictures, and how each row was made."""
+
+import shutil
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from hohonet.files import write_text
+from hohonet.tasks.comparison import Comparison
+from hohonet_pipeline.reports import markdown
+from hohonet_pipeline.reports.cells import Cell, Measured
+from hohonet_pipeline.reports.claims import Verdict
+from hohonet_pipeline.reports.grids import make_grid
+from hohonet_pipeline.reports.markdown import Markdown
+from hohonet_pipeline.reports.pages import write_page
+from hohonet_pipeline.reports.plots import draw_plots
+from hohonet_pipeline.reports.rows import Result
+
+TEST_HEADER = ("Gain", "95% interval", "p")
+
+
+def write_section(table: Measured, cells: Sequence[Cell], verdicts: Sequence[Verdict], out: Path) -> None:
+    settings, results = table.table, table.results.values()
+    views = enumerate(settings.views)
+    grids = [grid for number, view in views if (grid := make_grid(view, cells, table.metrics, with_speed=number == 0))]
+    data = " ".join(dict.fromkeys(map(_data_note, results)))
+    captions = (". ".join(filter(None, [settings.title, grid.title, data])) for grid in grids)
+    write_text(out / "table.tex", "\n".join(grid.latex(caption) for grid, caption in zip(grids, captions, strict=True)))
+    write_page(
+        out / "README.md",
+        "section.md.jinja",
+        name=table.name,
+        table=settings,
+        data=data,
+        grids=grids,
+        differs=settings.differs if table.as_published else "",
+        not_run=list(dict.fromkeys(row.not_run for row in table.rows if row.not_run)),
+        protocols={name: table.summary.protocols[name] for name in settings.protocols},
+        speed=table.speed,
+        undertrained=[
+            (result.row.label, _code(result.row.longer)) for result in results if result.row.key in table.undertrained
+        ],
+        pictures=[*_galleries(table, out), *draw_plots(table, out)],
+        verdicts=verdicts,
+        synthetic=any(result.data["synthetic"] for result in results),
+        rows=markdown.table(("Method", "Dataset", "Network", "Steps", "Remarks", "MLflow run"), map(_made, results))
+        if results
+        else "",
+        headline=table.headline,
+        tests=_tests(table, verdicts),
+    )
+
+
+def _code(text: str) -> Markdown:
+    """For text made of checked names only."""
+    return Markdown(f"`{text}`")
+
+
+def _data_note(result: Result) -> str:
+    data, name = result.data, result.row.dataset
+    note = f"Synthetic homes in {name}'s format" if data["synthetic"] else name
+    note += f", a subset: {result.subset}" if result.subset else ""
+    return note + (f"; {data['damaged']} damaged panoramas were left out." if data["damaged"] else ".")
+
+
+def _galleries(table: Measured, out: Path) -> Iterator[tuple[str, str]]:
+    networks = [result for result in reversed(table.results.values()) if result.row.kind != "blind"]
+    chosen = [table.results[key] for key in table.table.galleries if key in table.results]
+    for result in chosen or reversed({result.row.dataset: result for result in networks}.values()):
+        name, row = f"gallery-{result.row.key}.jpg", result.row
+        shutil.copyfile(row.scores / "gallery.jpg", out / name)
+        yield name, f"{row.label} on {row.dataset}, {row.protocols[0]}. {result.about['caption']}"
+
+
+def _made(result: Result) -> list[object]:
+    row, seeds = result.row, result.scores["seed"].nunique()
+    counts = dict.fromkeys(text for protocol in row.protocols for text in result.count_differences(protocol))
+    remarks = [row.note, row.guessed and f"Guessed: {row.guessed}", *counts, f"{seeds} seeds" if seeds > 1 else ""]
+    return [
+        row.label,
+        row.dataset,
+        row.network,
+        result.steps or "",
+        "; ".join(filter(None, remarks)),
+        _code(result.run_id),
+    ]
+
+
+def _tests(table: Measured, verdicts: Sequence[Verdict]) -> Markdown:
+    """The claims' comparisons, and each row against the image-blind row and against the best."""
+    tests = [(test.name, test.comparison) for verdict in verdicts for test in verdict.tests]
+    for result in table.results.values():
+        protocol = result.row.protocols[0]
+        rivals = [other for other in table.results.values() if other.row.dataset == result.row.dataset]
+        margins = [(test.gain, other) for other in rivals if (test := table.compare(other, result, protocol))]
+        best = max(margins, key=lambda margin: margin[0], default=(0, None))[1]
+        for other in dict.fromkeys([table.blind_for(result), best]):
+            if other and other is not result and result.row.kind != "blind":
+                name = f"{result.row.label} against {other.row.label} ({result.row.dataset}, {protocol})"
+                tests.append((name, table.compare(result, other, protocol)))
+    lines = [[name, *_test_columns(comparison)] for name, comparison in tests if comparison]
+    return markdown.table(("Comparison", *TEST_HEADER), lines) if lines else Markdown()
+
+
+def _test_columns(test: Comparison) -> list[str]:
+    return [f"{test.gain:+.3f}", f"{test.low:+.3f} to {test.high:+.3f}".replace("+nan to +nan", ""), f"{test.p:.3f}"]

@@ -1,0 +1,35 @@
+"""Running one stage from the plan that `resolve` wrote for it."""
+
+import json
+from collections.abc import Iterable
+from importlib import import_module
+from pathlib import Path
+
+from hohonet.errors import HohonetError
+from hohonet.files import digest, write_text
+from hohonet_pipeline.fingerprints import require_unchanged
+
+PLACEHOLDERS = {".json": "{}\n", ".csv": "step,loss\n0,\n"}
+
+
+def run_stage(path: Path) -> None:
+    if not path.is_file():
+        raise HohonetError(f"there is no plan at {path}; `dvc repro resolve` writes it")
+    envelope = json.loads(path.read_bytes())
+    if reason := envelope.get("not_run"):
+        _write_placeholders(map(Path, envelope["outputs"]), reason)
+        print(f"Not run: {reason}")
+        return
+    require_unchanged(envelope["code"])
+    stage = import_module(envelope["stage"])
+    stage.run(stage.Plan.model_validate(envelope["plan"] | {"identity": digest(envelope)}))
+    require_unchanged(envelope["code"])
+
+
+def _write_placeholders(outputs: Iterable[Path], reason: str) -> None:
+    """DVC wants every output, even of a stage that has nothing to work on."""
+    for output in outputs:
+        if output.suffix in PLACEHOLDERS:
+            write_text(output, PLACEHOLDERS[output.suffix])
+        else:
+            write_text(output / "not-run.txt", f"{reason}\n")

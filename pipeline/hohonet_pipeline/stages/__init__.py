@@ -1,0 +1,1 @@
+"""One module per kind of stage in dvc.yaml: a `Plan`, and a plain function `run(plan)`."""

@@ -1,0 +1,21 @@
+"""What every stage's plan has."""
+
+from hohonet.settings import Settings
+
+
+class StagePlan(Settings):
+    identity: str = ""  # a digest of the plan and of the code that runs it; the runner fills it in
+
+
+class Member(Settings):
+    """One training of an experiment: a fold and a seed."""
+
+    fold: str = ""
+    seed: int = 0
+
+    @property
+    def name(self) -> str:
+        return "-".join(filter(None, [self.fold, f"seed{self.seed}"]))
+
+    def splits(self, names: tuple[str, ...]) -> list[str]:
+        return [f"{self.fold}/{name}" if self.fold else name for name in names]

@@ -1,0 +1,65 @@
+"""Put tables, figures and data reports together as one folder that reads well on a git host."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+
+from hohonet.files import write_bytes
+from hohonet_pipeline.reports.markdown import Markdown
+from hohonet_pipeline.reports.pages import write_page
+from hohonet_pipeline.stages.plan import StagePlan
+
+
+class Plan(StagePlan):
+    title: str
+    profile: str
+    tables: tuple[Path, ...]
+    figures: tuple[Path, ...]
+    datasets: dict[str, Path]  # by title
+    lists_published: bool
+    out: Path
+
+
+def run(plan: Plan) -> None:
+    joined = shutil.ignore_patterns("README.md", "results.csv", "about.json")
+    for part in (*plan.tables, *plan.figures, *plan.datasets.values()):
+        ignore = None if part in plan.datasets.values() else joined
+        shutil.copytree(part, plan.out / part.name, ignore=ignore, copy_function=shutil.copyfile, dirs_exist_ok=True)
+    results = [(part / "results.csv").read_bytes().partition(b"\n") for part in plan.tables]
+    write_bytes(
+        plan.out / "results.csv",
+        b"".join([*(header + b"\n" for header, _, _ in results[:1]), *(lines for _, _, lines in results)]),
+    )
+
+    about = [json.loads((part / "about.json").read_bytes()) for part in plan.tables]
+    synthetic = [flag for table in about for flag in table["synthetic"]]
+    sections = [_section(part) for part in (*plan.tables, *plan.figures)]
+    titles = [Markdown(section.partition("\n")[0].removeprefix("## ")) for section in sections]
+    write_page(
+        plan.out / "README.md",
+        "report.md.jinja",
+        title=plan.title,
+        profile=plan.profile,
+        synthetic=any(synthetic),
+        real=not all(synthetic),
+        lists_published=plan.lists_published,
+        contents=[(title, _anchor(title)) for title in titles],
+        sections=sections,
+        datasets={part.name: title for title, part in plan.datasets.items()},
+    )
+    if plan.lists_published:
+        tables = {table["title"]: map(Markdown, table["published"]) for table in about if table["published"]}
+        write_page(plan.out / "published.md", "published.md.jinja", tables=tables)
+    print(f"The report is {plan.out / 'README.md'}")
+
+
+def _section(part: Path) -> Markdown:
+    """The part's page, with its links going through its folder."""
+    page = (part / "README.md").read_text(encoding="utf-8").strip()
+    return Markdown(re.sub(r"(?<!\\)\]\(", f"]({part.name}/", page))
+
+
+def _anchor(title: str) -> Markdown:
+    """As git hosts name a heading."""
+    return Markdown("#" + re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-"))

@@ -1,0 +1,100 @@
+"""Reading params.yaml, and applying its templates and its profile."""
+
+from collections.abc import Mapping, Sequence
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+from hohonet.errors import HohonetError
+from hohonet.settings import unknown
+from hohonet_pipeline.study.overrides import Values, merge, parse_yaml
+from hohonet_pipeline.study.schema import Dataset, Experiment, Parameters, Profile, Reuse, Table
+
+PARAMS = Path("params.yaml")
+# dvc.yaml reads these from the entry itself, so they can be neither inherited nor changed by a profile.
+WRITTEN_OUT = {"datasets": ("report",), "experiments": ("data", "table"), "reuses": ("experiment", "data", "table")}
+
+
+def pick(entries: Mapping[str, Any], key: str, kind: str, where: str) -> Any:
+    if not isinstance(key, str) or key not in entries:
+        raise HohonetError(f"{where}: {unknown(kind, key, entries)}")
+    return entries[key]
+
+
+class Study:
+    """The parameters as one profile sees them. Every name in them has been checked."""
+
+    def __init__(self, path: Path = PARAMS, profile: str | None = None) -> None:
+        if not path.is_file():
+            raise HohonetError(f"there is no {path} here; run this in the pipeline's folder")
+        self.parameters = parameters = Parameters.parse(parse_yaml(path.read_bytes(), path), str(path))
+        self.name = profile or parameters.profile
+        profiles = {name: entry.model_dump(exclude_unset=True) for name, entry in parameters.profiles.items()}
+        self.profile = Profile(**reduce(merge, [profiles[name] for name in _lineage(profiles, self.name, "profile")]))
+        self._check_profile()
+        self.tables: dict[str, Table] = parameters.tables
+        self.datasets = {
+            key: Dataset.parse(merge(entry, self.profile.datasets.get(key, {})), f"datasets.{key}")
+            for key, entry in parameters.datasets.items()
+        }
+        self.experiments = {key: self.experiment(key) for key in parameters.experiments}
+        self.reuses = {key: self._reuse(key, entry) for key, entry in parameters.reuses.items()}
+        self._check_references()
+
+    def settings(self, key: str) -> Values:
+        """An experiment or a template. Later wins: each template, the profile's changes to it, and so on down."""
+        templates, experiments = self.parameters.templates, self.parameters.experiments
+        entry = pick(templates | experiments, key, "experiment or template", str(PARAMS))
+        layers = []
+        for name in _lineage(templates, entry.get("like") if key in experiments else key, "template"):
+            layers += [templates[name], self.profile.templates.get(name, {})]
+        layers += [entry, self.profile.experiments.get(key, {})] if key in experiments else []
+        merged = reduce(merge, [*layers, self.profile.every], {})
+        return {name: value for name, value in merged.items() if name != "like"}
+
+    def experiment(self, key: str) -> Experiment:
+        return Experiment.parse(self.settings(key), f"experiments.{key}")
+
+    def _reuse(self, key: str, entry: Values) -> Reuse:
+        if key in self.experiments:
+            raise HohonetError(f"reuses.{key}: an experiment has this name too")
+        experiment = pick(self.experiments, entry.get("experiment", ""), "experiment", f"reuses.{key}")
+        inherited = {"row": experiment.row, "test_on": experiment.test_on}
+        return Reuse.parse(inherited | entry | self.profile.reuses.get(key, {}), f"reuses.{key}")
+
+    def _check_profile(self) -> None:
+        parameters, where = self.parameters, f"profiles.{self.name}"
+        for section in ("datasets", "templates", "experiments", "reuses"):
+            for key, changes in getattr(self.profile, section).items():
+                pick(getattr(parameters, section), key, "entry", f"{where}.{section}")
+                if fixed := sorted({*WRITTEN_OUT.get(section, ()), "like"} & changes.keys()):
+                    raise HohonetError(f"{where}.{section}.{key}: a profile cannot change `{fixed[0]}`")
+        for key in self.profile.only or ():
+            pick(parameters.experiments, key, "experiment", f"{where}.only")
+        for section, names in WRITTEN_OUT.items():
+            for key, entry in getattr(parameters, section).items():
+                if absent := [name for name in names if name not in entry]:
+                    raise HohonetError(f"{section}.{key} must state its own `{absent[0]}`")
+
+    def _check_references(self) -> None:
+        for section, rows in (("experiments", self.experiments), ("reuses", self.reuses)):
+            for key, row in rows.items():
+                pick(self.datasets, row.data, "dataset", f"{section}.{key}.data")
+                pick(self.tables, row.table, "table", f"{section}.{key}.table")
+        for section, entries in (("datasets", self.datasets), ("tables", self.tables)):
+            for key, entry in entries.items():
+                pick(self.parameters.reports, entry.report, "report", f"{section}.{key}.report")
+        for key in self.parameters.timed:
+            pick(self.tables, key, "table", "timed")
+        for key in self.parameters.figures:
+            pick(self.datasets, key, "dataset", "figures")
+
+
+def _lineage(entries: Mapping[str, Values], like: Any, kind: str, heirs: Sequence[str] = ()) -> list[str]:
+    """One name or a list of them, each after the names of all that it is `like`."""
+    names: list[str] = []
+    for key in like if isinstance(like, list) else filter(None, [like]):
+        if key in heirs:
+            raise HohonetError(f"{kind} {key} is `like` itself")
+        names += [*_lineage(entries, pick(entries, key, kind, str(PARAMS)).get("like"), kind, [*heirs, key]), key]
+    return list(dict.fromkeys(names))

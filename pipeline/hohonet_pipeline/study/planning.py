@@ -1,0 +1,109 @@
+"""Every stage's plan, from the parameters."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from hohonet.errors import HohonetError
+from hohonet.tasks.lookup import task_module
+from hohonet.tasks.summary import make_summary
+from hohonet_pipeline.reports.rows import Row
+from hohonet_pipeline.stages import figures, report, speed, table
+from hohonet_pipeline.study.datasets import plan_dataset
+from hohonet_pipeline.study.envelope import Envelope, not_run, planned
+from hohonet_pipeline.study.experiments import plan_experiment
+from hohonet_pipeline.study.loading import Study, pick
+from hohonet_pipeline.study.places import Places
+from hohonet_pipeline.study.rows import plan_row
+
+MAIN_REPORT = "main"
+
+
+class Planner:
+    def __init__(self, study: Study) -> None:
+        self.study, self.places = study, Places(study.name)
+        self.datasets = {key: plan_dataset(key, entry, self.places) for key, entry in study.datasets.items()}
+        self.experiments = {
+            key: plan_experiment(key, study, self.datasets[entry.data], self.places)
+            for key, entry in study.experiments.items()
+        }
+        self.trained_as = {key: key for key in study.experiments} | {k: r.experiment for k, r in study.reuses.items()}
+        self.rows = {
+            key: plan_row(
+                key, entry, self.experiments[self.trained_as[key]], self.datasets[entry.data], study, self.places
+            )
+            for key, entry in (study.experiments | study.reuses).items()
+        }
+
+    def plans(self) -> dict[Path, Envelope]:
+        return {self.places.plan(stage, key): plan for stage, key, plan in self._plans()}
+
+    def _plans(self) -> Iterator[tuple[str, str, Envelope]]:
+        parameters = self.study.parameters
+        for key, dataset in self.datasets.items():
+            yield from ((stage, key, plan) for stage, plan in dataset.plans.items())
+        yield from (("train", key, experiment.plan) for key, experiment in self.experiments.items())
+        yield from (("score", key, row.plan) for key, row in self.rows.items())
+        yield from (("speed", key, self._speed(key)) for key in parameters.timed)
+        yield from (("table", key, self._table(key)) for key in parameters.tables)
+        yield from (("figures", key, self._figures(key)) for key in parameters.figures)
+        yield from (("report", key, self._report(key)) for key in parameters.reports)
+
+    def _rows_of(self, key: str) -> list[Row]:
+        return [planned_row.row for planned_row in self.rows.values() if planned_row.table == key]
+
+    def _speed(self, key: str) -> Envelope:
+        rows = [row for row in self._rows_of(key) if not row.not_run and row.kind in ("trained", "weights")]
+        if not rows:
+            return not_run("none of its networks is run", self.places.speed(key))
+        code = [module for row in rows for module in self.experiments[self.trained_as[row.key]].config.modules_used()]
+        models = {row.key: row.model for row in rows}
+        return planned(
+            speed.Plan(models=models, rounds=self.study.profile.timing_rounds, out=self.places.speed(key)), code
+        )
+
+    def _table(self, key: str) -> Envelope:
+        settings, rows, where = self.study.tables[key], self._rows_of(key), f"tables.{key}"
+        summary = make_summary(settings.task)
+        summary.check_protocols(settings.protocols)
+        for view in settings.views:
+            for name in view.metrics:
+                pick({metric.name: metric for metric in summary.metrics}, name, "metric", where)
+        for name in (*(settings.advantage or ()), *settings.galleries):
+            pick({row.key: row for row in rows}, name, "row", where)
+        names = [(row.dataset, row.label, protocol) for row in rows for protocol in row.protocols]
+        if twice := next((name for name in names if names.count(name) > 1), None):
+            raise HohonetError(f"{where} has two rows called '{twice[1]}' on {twice[0]}")
+        if not rows:
+            raise HohonetError(f"{where} has no rows; name it as an experiment's `table`")
+        plan = table.Plan(
+            name=key,
+            table=settings,
+            rows=tuple(rows),
+            as_published=self.study.profile.as_published,
+            speed=self.places.speed(key) if key in self.study.parameters.timed else None,
+            out=self.places.part(settings.report, key),
+            metrics=self.places.metrics(key),
+        )
+        return planned(plan, [task_module(settings.task, "metrics")])
+
+    def _figures(self, key: str) -> Envelope:
+        dataset = self.datasets[key]
+        cache = None if dataset.absent else self.places.cache(key)
+        return planned(figures.Plan(cache=cache, out=self.places.part(MAIN_REPORT, f"figures-{key}")))
+
+    def _report(self, key: str) -> Envelope:
+        settings, places = self.study.parameters.reports[key], self.places
+        datasets = {name: dataset for name, dataset in self.datasets.items() if dataset.settings.report == key}
+        figure_keys = self.study.parameters.figures if key == MAIN_REPORT else ()
+        plan = report.Plan(
+            title=settings.title,
+            profile=self.study.name,
+            tables=tuple(places.part(key, name) for name, entry in self.study.tables.items() if entry.report == key),
+            figures=tuple(places.part(key, f"figures-{name}") for name in figure_keys),
+            datasets={
+                f"{d.title} ({name})": places.part(key, f"data-{name}") for name, d in datasets.items() if not d.absent
+            },
+            lists_published=key == MAIN_REPORT,
+            out=places.report(settings.suffix),
+        )
+        return planned(plan)

@@ -1,0 +1,76 @@
+"""Planning each row of a table: how it is scored, and what the table says of it."""
+
+from dataclasses import dataclass
+
+from hohonet.errors import HohonetError
+from hohonet.inference.gallery import gallery_module
+from hohonet.tasks.lookup import task_module
+from hohonet.tasks.scorer import scorer_class
+from hohonet.tasks.summary import make_summary
+from hohonet_pipeline.reports.rows import Row
+from hohonet_pipeline.stages import score
+from hohonet_pipeline.study.datasets import PlannedDataset
+from hohonet_pipeline.study.envelope import Envelope, not_run, planned
+from hohonet_pipeline.study.experiments import PlannedExperiment
+from hohonet_pipeline.study.loading import Study
+from hohonet_pipeline.study.places import Places
+from hohonet_pipeline.study.schema import Reuse, Scoring
+
+
+@dataclass(frozen=True)
+class PlannedRow:
+    table: str
+    row: Row
+    plan: Envelope
+
+
+def plan_row(
+    key: str, entry: Scoring, experiment: PlannedExperiment, data: PlannedDataset, study: Study, places: Places
+) -> PlannedRow:
+    table, settings, config = study.tables[entry.table], experiment.settings, experiment.config
+    name = entry.experiment if isinstance(entry, Reuse) else key
+    protocols = tuple(make_summary(table.task).check_protocols(entry.protocols or table.protocols))
+    scorer, absent, out = scorer_class(table.task), experiment.absent or data.absent, places.scores(entry.table, key)
+    if not scorer.accepts(config):
+        raise HohonetError(f"{key} predicts {' and '.join(config.tasks)}, but {entry.table} is a table of {table.task}")
+    if not absent and config.height > max(data.settings.heights):
+        raise HohonetError(f"{key} works at a height of {config.height}; add that to datasets.{entry.data}.heights")
+
+    own_data = entry.data == settings.data
+    scoring = score.Plan(
+        task=table.task,
+        members=experiment.members,
+        test_on=entry.test_on,
+        by_fold=own_data,
+        protocols=protocols,
+        align=entry.align,
+        predictions=experiment.predictions,
+        cache=places.cache(entry.data),
+        models=places.trained(name)["models"],
+        out=out,
+    )
+    code = [task_module(table.task, "metrics"), gallery_module(table.task)]
+    code += [scorer.__module__] if experiment.predictions else [*scorer.modules_used(config), *config.modules_used()]
+    kind = "predictions" if settings.predictions else "weights" if settings.weights else "trained"
+    length = "steps" if settings.recipe.steps else "epochs"
+    longer = f"{length}={10 * (settings.recipe.steps or settings.recipe.epochs)}"
+    row = Row(
+        key=key,
+        label=entry.row,
+        dataset=data.title,
+        kind="blind" if experiment.is_blind else kind,  # type: ignore[arg-type]
+        network=config.describe(),
+        model=config.model_dump(mode="json"),
+        protocols=protocols,
+        align=entry.align,
+        counts=settings.counts if study.profile.as_published and own_data else {},
+        whole_dataset=data.settings.panoramas,
+        all_folds={member.fold for member in experiment.members} >= set(settings.folds),
+        guessed=settings.guessed if study.profile.as_published and kind == "trained" else "",
+        note=entry.note,
+        not_run=absent,
+        longer=f"dvc exp run table@{entry.table} -S ++profiles.{study.name}.experiments.{name}.recipe.{longer}",
+        scores=out,
+        runs=places.trained(name)["runs"],
+    )
+    return PlannedRow(entry.table, row, not_run(absent, out) if absent else planned(scoring, code))
