@@ -16,7 +16,8 @@ def cut_holes(chance: Chance, rooms: list[Room]) -> None:
         if shapely.dwithin(first.outline, second.outline, WALL_THICKNESS + 0.01):
             lonely = not all(any(wall.holes for wall in room.walls) for room in (first, second))
             if lonely or chance.happens(0.6):
-                _connect(chance, *chance.sample([first, second], 2), door_height)
+                swings_into, other = chance.sample([first, second], 2)
+                _connect(chance, swings_into, other, door_height)
     indoors = shapely.union_all([room.outline for room in rooms])
     for room in rooms:
         sill = chance.pick({chance.uniform(0.7, 1.1): 5, chance.uniform(0.35, 0.7): 1.5})

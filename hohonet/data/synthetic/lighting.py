@@ -37,7 +37,7 @@ class Grid:
         self.points = (tracer.points(self.face, self.places) + LIFT * self.normals).astype(np.float32)
         self.neighbours = [
             (index - stride * (cell > 0), index + stride * (cell < count - 1))
-            for stride, cell, count in [(1, column, own[:, 0]), (own[:, 0], row, own[:, 1])]
+            for stride, cell, count in [(np.ones_like(index), column, own[:, 0]), (own[:, 0], row, own[:, 1])]
         ]
         self.corner = _pack(counts)
 

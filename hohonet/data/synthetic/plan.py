@@ -113,7 +113,7 @@ def _is_roomy(shape: shapely.Geometry) -> bool:
 def _cut(chance: Chance, count: int) -> list[shapely.Polygon]:
     side, stretch = math.sqrt(count * chance.uniform(130, 230)), chance.uniform(1, 1.3)
     cells = [(0, 0, round(side * stretch), round(side / stretch))]
-    halls = []
+    halls: list[tuple[int, int, int, int]] = []
     while len(cells) < count:
         x0, y0, x1, y1 = cell = max(cells, key=lambda c: (c[2] - c[0]) * (c[3] - c[1]) * chance.uniform(0.4, 1))
         across = x1 - x0 > y1 - y0

@@ -119,7 +119,8 @@ Pattern = Callable[[Generator], np.ndarray]
 def band(pattern: Pattern, variant: int) -> np.ndarray:
     """(BAND_HEIGHT, W, 3) uint8: the pattern at every level of detail."""
     shades = np.atleast_3d(pattern(np.random.default_rng([variant, *pattern.__name__.encode()])))
-    level = np.broadcast_to((shades * (UNIT / shades.mean())).round().clip(0, 255), (SIZE, SIZE, 3)).astype(np.uint8)
+    stored = (shades * (UNIT / shades.mean())).round().clip(0, 255)
+    level: np.ndarray = np.broadcast_to(stored, (SIZE, SIZE, 3)).astype(np.uint8)
     levels = np.zeros((BAND_HEIGHT, (LEVEL_SIZES + 2).sum(), 3), np.uint8)
     for size, column in zip(LEVEL_SIZES, LEVEL_COLUMNS, strict=True):
         level = cv2.resize(level, (size, size), interpolation=cv2.INTER_AREA)
