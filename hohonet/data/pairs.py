@@ -88,7 +88,7 @@ def _room_pairs(rows: Sequence[Row]) -> list[Row]:
     first, second = np.triu_indices(len(rows), 1)
     overlap, unions = joint_floors(layouts, poses, first, second)
     outlines = shapely.get_exterior_ring(unions)
-    pairs = []
+    pairs: list[Row] = []
     for pair in np.flatnonzero(overlap > MIN_OVERLAP):
         a, b = first[pair], second[pair]
         outline = outer_ring(unions[pair]) if outlines[pair] is None else shapely.get_coordinates(outlines[pair])[:-1]

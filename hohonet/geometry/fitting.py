@@ -5,15 +5,15 @@ import shapely
 
 from hohonet.geometry import sphere
 from hohonet.geometry.layout import ASSUMED_CAMERA_HEIGHT, Layout
-from hohonet.geometry.polygons import iou
 from hohonet.geometry.signals import boundary_slopes, corner_probability, peaks
 from hohonet.geometry.snapping import meeting_points
+from hohonet.geometry.visibility import wall_distances
 from hohonet.geometry.walls import Walls, find_walls
 
 # The boundary error that is put down to noise: a multiple of what a coarse fit leaves, within these limits.
-LEAST_NOISE = np.radians(0.15)
+LEAST_NOISE = 0.25  # columns
 MOST_NOISE = np.radians(1)
-NOISE_PER_RESIDUAL = 4
+NOISE_PER_RESIDUAL = 5
 # A further wall must remove an error of that size over this much of the horizon.
 NOISE_SPAN = np.radians(25)
 # The share of a wall's price that a certain corner takes off.
@@ -50,9 +50,7 @@ def fit_layout(boundary: np.ndarray, corner: np.ndarray | None = None) -> Layout
 
     angle = np.arctan(drop)
     step = (angle - np.roll(angle, 1)) * width / (2 * np.pi)
-    # The horizon is opened at its surest corner, so that no wall runs across the two ends.
-    bend = np.abs(np.roll(angle, width // 64 + 1) + np.roll(angle, -(width // 64 + 1)) - 2 * angle)
-    first = int(np.argmax(np.abs(step) if np.abs(step).max() > STEEP else bend * (1 + 4 * corner)))
+    first = _surest_cut(angle, step, corner)
     drop, angle, step, corner = np.roll([drop, angle, step, corner], -first, axis=1)
     longitude = sphere.column_to_longitude(first + np.arange(width), width)
     nearness = drop / ASSUMED_CAMERA_HEIGHT
@@ -63,15 +61,14 @@ def fit_layout(boundary: np.ndarray, corner: np.ndarray | None = None) -> Layout
     weight *= 2 * np.pi / width / NOISE_SPAN / (1 + (steepness / STEEP) ** 4)
     cuts = _possible_cuts(angle, step, corner)
     price = 1 - CORNER_DISCOUNT * corner[cuts] ** 2
-    coarse = find_walls(longitude, nearness, weight / MOST_NOISE**2, cuts, price)
+    coarse = find_walls(longitude, nearness, weight / MOST_NOISE**2, cuts, price, square=False)
     residual = np.median(np.abs(np.arctan(ASSUMED_CAMERA_HEIGHT * coarse.nearness(longitude)) - angle))
-    noise = np.clip(NOISE_PER_RESIDUAL * residual, LEAST_NOISE, MOST_NOISE)
+    noise = np.clip(NOISE_PER_RESIDUAL * residual, LEAST_NOISE * 2 * np.pi / width, MOST_NOISE)
     walls = find_walls(longitude, nearness, weight / noise**2, cuts, price)
 
-    traced = shapely.Polygon(sphere.heading(longitude) / nearness[:, None])
     floor = _outline(walls, longitude, nearness)
-    if len(floor) < 3 or not (room := shapely.Polygon(floor)).is_valid or iou(room, traced) < MIN_FIDELITY:
-        floor = shapely.get_coordinates(traced.simplify(0.02 * np.sqrt(traced.area)))[:-1]
+    if len(floor) < 3 or not shapely.Polygon(floor).is_valid or _fidelity(floor, longitude, nearness) < MIN_FIDELITY:
+        floor = _rough_outline(longitude, nearness)
     return Layout(floor, ASSUMED_CAMERA_HEIGHT * (1 + ratio))
 
 
@@ -83,11 +80,23 @@ def _combine(drop_by_ceiling: np.ndarray, drop: np.ndarray, ratio: float) -> np.
     return drop + share * (drop_by_ceiling - drop)
 
 
+def _surest_cut(angle: np.ndarray, step: np.ndarray, corner: np.ndarray) -> int:
+    """Where to open the horizon so that no wall runs across its two ends: at a jump, or else at the sharpest bend."""
+    reach = len(angle) // 64 + 1
+    slope = np.abs(step)
+    jump = slope - 2 * np.maximum(np.roll(slope, reach), np.roll(slope, -reach))
+    bend = np.abs(np.roll(angle, reach) + np.roll(angle, -reach) - 2 * angle)
+    return int(np.argmax(jump if jump.max() > STEEP / 4 else bend * (1 + 4 * corner)))
+
+
 def _possible_cuts(angle: np.ndarray, step: np.ndarray, corner: np.ndarray) -> np.ndarray:
     """The columns at which the boundary bends, is steepest, or has a corner peak."""
-    curve, tolerance = shapely.linestrings(np.arange(len(angle)), angle), 1e-3
-    while len(bends := shapely.get_coordinates(curve.simplify(tolerance, preserve_topology=False))) > MAX_CUTS:
-        tolerance *= 1.5
+    # More columns would only slow the search on a jagged boundary; steps and peaks below still use them all.
+    columns = np.arange(0, len(angle), max(len(angle) // 512, 1))
+    curve, tolerance = shapely.linestrings(columns, angle[columns]), 1e-3
+    while shapely.get_num_points(curve := curve.simplify(tolerance, preserve_topology=False)) > MAX_CUTS:
+        tolerance *= 2
+    bends = shapely.get_coordinates(curve)
     window = max(len(angle) // 100, 3)
     steps, corners = peaks(np.abs(step), window)[: MAX_CUTS // 4], peaks(corner, window)[: MAX_CUTS // 4]
     found = [bends[:-1, 0].astype(int), steps[np.abs(step[steps]) > STEEP], corners[corner[corners] > 0.1]]
@@ -112,3 +121,17 @@ def _outline(walls: Walls, longitude: np.ndarray, nearness: np.ndarray) -> np.nd
     points = np.where(meet[:, None, None], corners[:, None], rays[:, None] / np.stack([ended, begins], 1)[..., None])
     ring = shapely.linearrings(np.tile(points.reshape(-1, 2), (1 + (len(cut) == 1), 1)))
     return shapely.get_coordinates(ring.simplify(0.005 / np.median(nearness)))[:-1]
+
+
+def _fidelity(floor: np.ndarray, longitude: np.ndarray, nearness: np.ndarray) -> float:
+    """The IoU of a floor and the boundary, summed over some of the columns' sectors."""
+    some = slice(None, None, len(longitude) // 256 + 1)
+    areas = np.stack([wall_distances([floor], longitude[some]), 1 / nearness[some]]) ** 2
+    return float(areas.min(axis=0).sum() / areas.max(axis=0).sum())
+
+
+def _rough_outline(longitude: np.ndarray, nearness: np.ndarray) -> np.ndarray:
+    """The boundary at a few columns. Corners in order around the camera cannot cross."""
+    some = slice(None, None, len(longitude) // 64 + 1)
+    room = shapely.Polygon(sphere.heading(longitude[some]) / nearness[some, None])
+    return shapely.get_coordinates(room.simplify(0.02 * np.sqrt(room.area)))[:-1]

@@ -14,6 +14,8 @@ from hohonet.geometry.snapping import room_yaw, snap
 SNAP_TOLERANCE = np.radians(12)
 # A wall off the room's axes must explain this much more, in units of the price of a wall.
 SLANT_PRICE = 1.0
+# Once the cuts are settled it must explain more still. As a price in the search, this would turn slants into stairs.
+SLANT_PROOF = 8.0
 
 
 @dataclass(frozen=True)
@@ -30,11 +32,18 @@ class Walls:
 
 
 def find_walls(
-    longitude: np.ndarray, nearness: np.ndarray, weight: np.ndarray, cuts: np.ndarray, price: np.ndarray
+    longitude: np.ndarray,
+    nearness: np.ndarray,
+    weight: np.ndarray,
+    cuts: np.ndarray,
+    price: np.ndarray,
+    *,
+    square: bool = True,
 ) -> Walls:
     """The walls with the least weighted squared error plus the `price` of each cut that is used.
 
     `cuts` are the rising columns at which a wall may start; the first is 0, and is always used.
+    With `square`, walls go onto the room's axes wherever that costs little.
     """
     x, y = sphere.heading(longitude).T
     terms = weight * np.stack([x * x, x * y, y * y, x * nearness, y * nearness, nearness * nearness])
@@ -48,19 +57,21 @@ def find_walls(
     free = np.stack([(yy + ridge) * xn - xy * yn, (xx + ridge) * yn - xy * xn], axis=1)
     free /= ((xx + ridge) * (yy + ridge) - xy * xy)[:, None]
     free_error = nn - free[:, 0] * xn - free[:, 1] * yn
-    facing = sphere.longitude_of(free)
     runs = _cheapest_runs(free_error + price[start], len(cuts))
+    if not square:
+        return Walls(cuts[start[runs]], free[runs])
 
     # A wall tells its direction by how widely its columns spread.
     certainty = (xx * yy - xy * xy)[runs].clip(0) / (xx + yy + ridge)[runs]
+    facing = sphere.longitude_of(free)
     axis, near_axis = snap(facing, room_yaw(facing[runs], np.sqrt(certainty)), SNAP_TOLERANCE)
     a, b = np.sin(axis), np.cos(axis)
     reach = (a * xn + b * yn) / (a * a * xx + 2 * a * b * xy + b * b * yy + ridge)
     square_error = np.where(near_axis, nn - reach * (a * xn + b * yn), np.inf)
-    free_error += SLANT_PRICE
-    runs = _cheapest_runs(np.minimum(square_error, free_error) + price[start], len(cuts))
-    square = np.stack([a[runs], b[runs]], axis=1) * reach[runs, None]
-    return Walls(cuts[start[runs]], np.where((square_error <= free_error)[runs, None], square, free[runs]))
+    runs = _cheapest_runs(np.minimum(square_error, free_error + SLANT_PRICE) + price[start], len(cuts))
+    squared = np.stack([a[runs], b[runs]], axis=1) * reach[runs, None]
+    on_axis = square_error[runs] <= free_error[runs] + SLANT_PROOF
+    return Walls(cuts[start[runs]], np.where(on_axis[:, None], squared, free[runs]))
 
 
 def _cheapest_runs(cost: np.ndarray, count: int) -> np.ndarray:
