@@ -18,7 +18,8 @@ from hohonet_pipeline.source_settings import SOURCES, read_sources
 
 DOWNLOADERS = "hohonet_pipeline.downloads.datasets"
 LAYOUTS, SKYBOXES = "matterport_layout", "matterport3d"
-_PICTURE = re.compile(r"([0-9a-f]{32})[^/]*\.(?:jpe?g|png)$", re.IGNORECASE)
+# A skybox's face, or an aligned `<house>_<uuid>.png`. UniFuse's stitched `<uuid>.jpg` is neither.
+_PICTURE = re.compile(r"([0-9a-f]{32})_skybox\d_sami\.jpg$|_([0-9a-f]{32})\.(?:jpe?g|png)$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,11 @@ class Origin:
 
     @property
     def skyboxes(self) -> list[SourceFile]:
-        return [file for file in self.own_files if "skybox" in file.name.lower()]
+        return [file for file in self.own_files if file.name.lower().endswith("_sami.jpg")]
+
+    def pictures(self) -> set[str]:
+        """The uuids of the Matterport panoramas that are at hand, its own or its lender's."""
+        return pictured([*self.own_files, *(self.lender.skyboxes if self.lender else [])])
 
     @cached_property
     def public_files(self) -> dict[PublicFile, Path]:
@@ -145,7 +150,7 @@ def labels(files: Sequence[SourceFile]) -> list[tuple[str, str]]:
 
 def pictured(files: Sequence[SourceFile]) -> set[str]:
     """The uuids of the Matterport panoramas of which there is a picture."""
-    return {match[1].lower() for file in files if (match := _PICTURE.search(file.name))}
+    return {(match[1] or match[2]).lower() for file in files if (match := _PICTURE.search(file.name))}
 
 
 def open_source(workspace: Path, dataset: str) -> Source:
@@ -187,8 +192,8 @@ def missing(workspace: Path, dataset: str) -> list[str]:
         origin = Origin(workspace, dataset)
         origin.check_copy()
         steps += origin.unaccepted_terms()
-        if dataset == LAYOUTS and not (origin.settings.download or origin.lender or pictured(origin.own_files)):
-            steps.append(f"{origin.root} holds no pictures. Set {SKYBOXES} too, whose skyboxes are then used")
+        if dataset == LAYOUTS and not (origin.downloader or origin.pictures()):
+            steps.append(f"{origin.root} holds no pictures. For skyboxes, set {SKYBOXES} to a raw copy or a download")
         if origin.downloader:
             origin.downloader.check_access(origin)
     except HohonetError as error:

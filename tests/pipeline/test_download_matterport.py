@@ -145,6 +145,15 @@ def test_a_copy_lends_its_skyboxes_gets_its_lists_and_stays_as_it_was(rig, tmp_p
     assert {path: path.stat().st_mtime_ns for path in (tmp_path / "copy").rglob("*")} == before
 
 
+@pytest.mark.usefixtures("lists")
+def test_a_ready_made_copy_has_no_skyboxes_to_lend(rig, tmp_path):
+    for house, uuid in HOUSES.items():
+        write_bytes(tmp_path / f"unifuse/{house}/pano_skybox_color/{uuid}.jpg", b"stitched")
+    rig.set(f"matterport3d: ../unifuse\nmatterport_layout: {DOWNLOAD}")
+    assert skyboxes(rig.fetch("matterport_layout")) == LABELLED
+    assert len(rig.store.requests) == len(LABELLED)
+
+
 def test_a_changed_list_is_refused(rig, tmp_path):
     (tmp_path / "copy").mkdir()
     rig.set("matterport3d: ../copy")

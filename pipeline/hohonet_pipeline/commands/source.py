@@ -26,8 +26,9 @@ def source(
     from hohonet_pipeline.sources import missing
 
     workspace, name = Path(), canonical_name(dataset)
-    given = {"path": path, "download": download or None, "accept_terms": accept_terms or None, "into": into}
-    given |= {"houses": houses, "areas": areas, "share": share, "official_pairs": official_pairs}
+    given: dict[str, object] = {"download": download or None, "accept_terms": accept_terms or None}
+    given |= {"path": path, "into": into, "houses": houses, "areas": areas, "share": share}
+    given |= {"official_pairs": official_pairs}
     changes = {key: value for key, value in given.items() if value is not None}
     if clear and (changes or whole):
         raise HohonetError("--clear goes with no path and no other option")

@@ -27,7 +27,8 @@ def run(client: Client, title: str, jobs: Iterable[Job], total: int) -> None:
     """Run `jobs`, drawing each only when a connection is free. A file that cannot be had does not stop the others."""
     if not total:
         return
-    queue, failures, done = iter(jobs), [], 0
+    queue, done = iter(jobs), 0
+    failures: list[str] = []
     running: set[Future] = set()
     with _meter(client, title, lambda: f"{done}/{total}"), ThreadPoolExecutor(CONNECTIONS) as pool:
         try:

@@ -3,7 +3,7 @@
 from hohonet.errors import HohonetError
 from hohonet_pipeline.downloads import matterport
 from hohonet_pipeline.downloads.client import Client
-from hohonet_pipeline.sources import Origin, labels, pictured
+from hohonet_pipeline.sources import Origin, labels
 
 HOUSES = 73
 
@@ -19,7 +19,7 @@ def check_access(origin: Origin) -> None:
 def size(origin: Origin) -> int:
     if labels(origin.whole().files):
         return matterport.size_of(_lacking_archives(origin))
-    houses = 0 if _pictures(origin) else len(origin.settings.houses) or HOUSES
+    houses = 0 if origin.pictures() else len(origin.settings.houses) or HOUSES
     return houses * matterport.BYTES_PER_HOUSE[matterport.SKYBOXES]
 
 
@@ -33,12 +33,8 @@ def _receiver(origin: Origin) -> Origin:
     return origin.lender if origin.lender and origin.lender.settings.download else origin
 
 
-def _pictures(origin: Origin) -> set[str]:
-    return pictured([*origin.own_files, *(origin.lender.skyboxes if origin.lender else [])])
-
-
 def _lacking_archives(origin: Origin) -> list[str]:
-    labelled, pictures = labels(origin.whole().files), _pictures(origin)
+    labelled, pictures = labels(origin.whole().files), origin.pictures()
     wanted = matterport.choose_houses(origin.settings.houses, (house for _, house in labelled))
     lacking = set(wanted) - {house for uuid, house in labelled if uuid in pictures}
     return matterport.lacking_archives(_receiver(origin).root, sorted(lacking), [matterport.SKYBOXES])

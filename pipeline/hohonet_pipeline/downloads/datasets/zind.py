@@ -3,7 +3,7 @@
 import json
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
@@ -67,7 +67,7 @@ def _token(environment: Environment) -> str:
 
 def _lacking_homes(origin: Origin) -> list[str] | None:
     """None if only the index, or the partition, can tell."""
-    homes = origin.settings.houses
+    homes: Sequence[str] = origin.settings.houses
     if not homes and (origin.root / OFFERED).exists():
         offered = json.loads((origin.root / OFFERED).read_bytes())
         homes = [home for home in origin.wanted_parts() or offered if home in offered]
@@ -79,7 +79,7 @@ def _lacking_homes(origin: Origin) -> list[str] | None:
     return [home for home in homes if not is_complete(origin.root / home)]
 
 
-def _index(client: Client, environment: Environment, scratch: Path) -> Iterator[dict[str, Any]]:
+def _index(client: Client, environment: Environment, scratch: Path) -> Generator[dict[str, Any], None, None]:
     """Each home of each page. A page can be hundreds of megabytes, so it is read from disk a home at a time."""
     first, token = httpx.URL(environment.address(BRIDGE)), _token(environment)
     advice = f"Check {TOKEN}, and that Zillow has approved your request"
@@ -120,7 +120,7 @@ def _download_home(client: Client, home: dict[str, Any], folder: Path) -> None:
     except (KeyError, TypeError, AttributeError):
         raise Unavailable(f"home {folder.name} lacks ZInD's fields in the index. Has its format changed?") from None
     write_text(folder / "zind_data.json", json.dumps({key: home[key] for key in KEYS if key in home}))
-    advice = f"If that lasts, `hohonet source zind {folder.parent}` goes on without it"
+    advice = f"If that lasts, `hohonet source zind {folder.parent} --official-pairs` goes on without it"
     failures = []
     for name, (url, md5) in pictures.items():
         check = partial(check_digest, "md5", md5)
