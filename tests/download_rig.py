@@ -7,12 +7,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from loopback import Server
 
 from hohonet.files import write_text
 from hohonet_pipeline.downloads import catalog, client
 from hohonet_pipeline.downloads.fetch import fetch
 from hohonet_pipeline.sources import open_source
+from loopback import Server
 
 SECRET = "s3cr3t-t0ken"
 VARIABLES = ("HOHONET_MATTERPORT_URL", "HOHONET_STANFORD_URL", "REDIVIS_API_TOKEN", "ZIND_SERVER_TOKEN")

@@ -49,7 +49,7 @@ def verify(source: Source, manifest: dict[str, Any], memo: Path | None) -> None:
     listed = ", ".join(changes[:3]) + (f" and {len(changes) - 3} more" if len(changes) > 3 else "")
     raise HohonetError(
         f"the data in {source.root} is not what its manifest describes: {listed}. "
-        "Put it back, or accept it by running its download stage again with `dvc repro --force --single-item STAGE`"
+        "Put it back, or download or accept it anew with `dvc repro --force --single-item source@DATASET`"
     )
 
 

@@ -157,7 +157,7 @@ def open_source(workspace: Path, dataset: str) -> Source:
     """What the reader is to see: the root, the public lists and borrowed skyboxes, in the subset."""
     origin = Origin(workspace, dataset)
     if origin.settings.download and not origin.root.exists() and not origin.lender:
-        raise HohonetError(f"{origin.dataset.title} is not in {origin.root}. Run its download stage (again)")
+        raise HohonetError(f"{origin.dataset.title} is not in {origin.root}. Run `dvc repro -f -s source@{dataset}`")
     return origin.open()
 
 

@@ -9,8 +9,8 @@ from functools import partial
 from pathlib import Path
 
 import pytest
-from download_rig import SECRET, noise, rig  # noqa: F401
 
+from download_rig import SECRET, noise, rig  # noqa: F401
 from hohonet.errors import HohonetError
 from hohonet_pipeline.downloads import session
 from hohonet_pipeline.downloads.checks import check_digest

@@ -7,8 +7,8 @@ import tarfile
 import numpy as np
 import pyarrow as pa
 import pytest
-from download_rig import SECRET, noise, rig  # noqa: F401
 
+from download_rig import SECRET, noise, rig  # noqa: F401
 from hohonet.data.images import encode_image
 from hohonet.errors import HohonetError
 from hohonet_pipeline.downloads.client import ATTEMPTS

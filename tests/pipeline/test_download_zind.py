@@ -3,12 +3,12 @@ import hashlib
 import json
 
 import pytest
-from download_rig import SECRET, noise, rig  # noqa: F401
-from loopback import zipped
 
+from download_rig import SECRET, noise, rig  # noqa: F401
 from hohonet.errors import HohonetError
 from hohonet_pipeline.downloads.fetch import fetch
 from hohonet_pipeline.sources import download_size, open_source
+from loopback import zipped
 
 PARTITION = {"train": ["0000", "0003", "0010", "0011"], "val": ["0001"], "test": ["0002"]}
 HOMES = sorted(home for homes in PARTITION.values() for home in homes)

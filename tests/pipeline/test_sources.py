@@ -6,7 +6,6 @@ import pytest
 import typer
 from hypothesis import given
 from hypothesis import strategies as st
-from loopback import zipped
 from typer.testing import CliRunner
 
 from hohonet.data.source import Source
@@ -16,6 +15,7 @@ from hohonet_pipeline import manifest
 from hohonet_pipeline.commands.source import source
 from hohonet_pipeline.source_editing import change_source
 from hohonet_pipeline.sources import fingerprint, missing, open_source, read_sources, subset_description
+from loopback import zipped
 
 PLAIN = "zind: ../my data/zind\nstanford2d3d:\n  download: true\n  accept_terms: true\n  areas: [3, 5a, 5b]\n"
 
