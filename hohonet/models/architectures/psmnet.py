@@ -11,7 +11,7 @@ from hohonet.geometry.floor_view import FloorView
 from hohonet.models.network import Architecture, Network
 from hohonet.models.psmnet.attention import Transformer
 from hohonet.models.psmnet.backbone import Encoder
-from hohonet.models.psmnet.layout import JointDecoder, PanoramaDecoder
+from hohonet.models.psmnet.layout import JointDecoder, PanoramaDecoder, Panoramas
 from hohonet.models.psmnet.regression import RegressionHead
 from hohonet.models.psmnet.search import SearchHead
 
@@ -66,25 +66,21 @@ class PSMNet(Network):
         expected = (3, self.config.height, 2 * self.config.height)
         if anchor.shape[1:] != expected or other.shape != anchor.shape:
             raise HohonetError(f"this model takes two batches of shape {expected}, not {anchor.shape}, {other.shape}")
-        panoramas, origin = torch.cat([anchor, other]), torch.zeros_like(pose)
-        pyramid = self._look_down(panoramas, torch.cat([origin, pose]))
+        images, poses = torch.cat([anchor, other]), torch.cat([torch.zeros_like(pose), pose])
+        encoder = self.panorama_encoder or self.encoder
+        encoded = encoder(images)
+        panoramas = Panoramas(images, *self.panorama_decoder(encoder.layer4(encoded[-1]), encoded))
+        pyramid = self._look_down(images, poses)
         outputs = {"pose": pose}
         if refine:
-            outputs = self.pose_head(self.transformer(pyramid[-1]), pyramid, pose)
+            outputs = self.pose_head(self.transformer(pyramid[-1]), pyramid, panoramas, poses)
             outputs["pose"] = pose + outputs["correction"]
             # The layout's loss does not train the pose head.
-            pose = outputs["pose"].detach()
-            moved = self._look_down(other, pose)
-            pyramid = [torch.cat([both[: len(pose)], new]) for both, new in zip(pyramid[-3:], moved[-3:], strict=True)]
+            poses = torch.cat([torch.zeros_like(pose), outputs["pose"].detach()])
+            moved = self._look_down(other, poses[len(pose) :])
+            pyramid = [torch.cat([both[: len(pose)], new]) for both, new in zip(pyramid[1:], moved[1:], strict=True)]
+        joint = self.joint_decoder(self.encoder.layer4(pyramid[-1]), pyramid, panoramas, poses)
+        return outputs | {"joint": joint, "floors": torch.cat(panoramas.floors.chunk(2), dim=1)}
 
-        encoder = self.panorama_encoder or self.encoder
-        encoded = encoder(panoramas)
-        levels, floors = self.panorama_decoder(encoder.layer4(encoded[-1]), encoded)
-        poses = torch.cat([origin, pose])
-        joint = self.joint_decoder(self.encoder.layer4(pyramid[-1]), pyramid, levels, poses)
-        if self.config.skips:
-            joint = joint + torch.maximum(*self.view.project(floors, poses).chunk(2))
-        return outputs | {"joint": joint, "floors": torch.cat(floors.chunk(2), dim=1)}
-
-    def _look_down(self, panoramas: Tensor, poses: Tensor) -> list[Tensor]:
-        return self.encoder(self.view.project(panoramas, poses).contiguous(memory_format=torch.channels_last))
+    def _look_down(self, images: Tensor, poses: Tensor) -> list[Tensor]:
+        return self.encoder(self.view.project(images, poses).contiguous(memory_format=torch.channels_last))

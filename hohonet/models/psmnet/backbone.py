@@ -30,8 +30,8 @@ class Encoder(Pretrainable):
         self.layer4 = _stage(4 * width, 8 * width, 4)
 
     def forward(self, x: Tensor) -> list[Tensor]:
-        """The input, then maps of 1, 1, 2 and 4 × `width` channels, at strides 2, 4, 8 and 8."""
-        pyramid = [x, self.bn1(self.conv1(x)).relu_()]
+        """Maps of 1, 1, 2 and 4 × `width` channels, at strides 2, 4, 8 and 8."""
+        pyramid = [self.bn1(self.conv1(x)).relu_()]
         pyramid.append(self.layer1(self.maxpool(pyramid[-1])))
         for stage in (self.layer2, self.layer3):
             pyramid.append(stage(pyramid[-1]))

@@ -23,5 +23,5 @@ class RegressionHead(nn.Module):
             nn.Linear(tokens // 2 // 3 // 3, 3),
         )
 
-    def forward(self, features: Tensor, pyramid: list[Tensor], pose: Tensor) -> dict[str, Tensor]:
+    def forward(self, features: Tensor, *_: object) -> dict[str, Tensor]:
         return {"correction": self.layers(torch.stack(features.flatten(2).chunk(2), dim=2)).float()}

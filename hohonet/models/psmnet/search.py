@@ -9,15 +9,17 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import avg_pool2d, conv2d, grid_sample, pad, unfold
 
+from hohonet.geometry import sphere
 from hohonet.geometry.floor_view import FloorView, rotate
-from hohonet.models.psmnet.layers import Up
+from hohonet.models.psmnet.layers import Up, conv_relu, side_by_side
+from hohonet.models.psmnet.layout import Panoramas, level_widths
 
-MAX_TURN = math.radians(42)
+MAX_TURN = math.radians(40)
 MAX_SHIFT = 0.45  # camera heights
 TURNS = 13
 DESCRIPTOR = 8
 # The first weight of the two views' agreement on the room's axes, against that of their floors.
-AXES_WEIGHT = 20.0
+AXES_WEIGHT = 30.0
 SCHARR = ((-3, 0, 3), (-10, 0, 10), (-3, 0, 3))
 
 
@@ -40,44 +42,57 @@ class Candidates:
         return (1 - (within[:, None] - corrections).abs() / spacing).clamp(min=0).prod(dim=-1)
 
 
-def edge_axes(views: Tensor, trust: Tensor) -> Tensor:
-    """(B, 2) the mean cosine and sine of four times the direction of the views' edges, so that all four walls agree.
+def edge_axes(panoramas: Tensor, trust: Tensor) -> Tensor:
+    """(B, 2) the mean cosine and sine of four times the direction that edges have on the plan, if they are level.
 
-    `trust` (B, 1, n/2, n/2) is the logarithm of each cell's weight.
+    Four times, so that all of a room's walls agree. `trust` (B, 1, H/2, W/2) is the logarithm of each cell's weight.
     """
-    across = views.new_tensor(SCHARR)
-    gradients = conv2d(views.flatten(0, 1)[:, None], torch.stack([across, -across.T])[:, None])
-    x, y = pad(gradients, [1] * 4).unflatten(0, (len(views), -1)).unbind(2)
-    cos, sin = (x * x - y * y).sum(dim=1), (2 * x * y).sum(dim=1)
-    energy = torch.hypot(cos, sin) + 1e-8
-    votes = torch.stack([cos * cos - sin * sin, 2 * cos * sin, energy**2], dim=1) / energy[:, None] ** 1.5
+    height, width = panoramas.shape[2:]
+    longitude, latitude = (
+        panoramas.new_tensor(angles) for angles in (sphere.longitudes(width), sphere.latitudes(height))
+    )
+    scharr = panoramas.new_tensor(SCHARR)
+    grey = pad(pad(panoramas.mean(dim=1, keepdim=True), [1, 1, 0, 0], "circular"), [0, 0, 1, 1], "replicate")
+    around, down = conv2d(grey, torch.stack([scharr, scharr.T])[:, None]).unbind(1)
+    # The gradient in a floor or ceiling view, away from the camera. An upright edge has none, and so no vote.
+    outward = down * (latitude.sin() * latitude.cos())[:, None]
+    direction = -4 * (longitude + torch.atan2(around, outward))
+    votes = torch.stack([direction.cos(), direction.sin(), torch.ones_like(direction)], dim=1) * outward.abs()[:, None]
     totals = (avg_pool2d(votes, 2).flatten(2) * trust.flatten(2).softmax(dim=-1)).sum(dim=-1)
-    return totals[:, :2] / totals[:, 2:]
+    return totals[:, :2] / (totals[:, 2:] + 1e-8)
 
 
 class SearchHead(nn.Module):
-    """Gives every candidate's `match` as a logit, their mean as the `correction`, and each view's `axes`.
+    """Gives every candidate's `match` as a logit, their mean as the `correction`, and each panorama's `axes`.
 
-    `axes` (B, 2, 2) is the cosine and sine of four times the walls' direction. It fixes the turn even where the two
-    views share little floor.
+    The axes (B, 2, 2) fix the turn even where the two views share little floor.
     """
 
     def __init__(self, width: int, view: FloorView) -> None:
         super().__init__()
         self.candidates = Candidates(view)
         self.to_quarter, self.to_half = Up(4 * width, width), Up(width, width)
-        self.describe = nn.Conv2d(width, DESCRIPTOR + 1, 3, padding=1)
+        seen = level_widths(width)[-2]
+        self.from_panorama = conv_relu(seen + 1, width)
+        self.describe = nn.Conv2d(width, DESCRIPTOR, 3, padding=1)
+        self.trust = nn.Conv2d(seen, 1, 3, padding=1)
         self.axes_weight = nn.Parameter(torch.zeros(()))
 
-    def forward(self, features: Tensor, pyramid: list[Tensor], pose: Tensor) -> dict[str, Tensor]:
-        views, half, quarter = pyramid[:3]
-        cells = self.describe(self.to_half(self.to_quarter(features) + quarter) + half).float()
-        descriptors, trust = cells[:, :DESCRIPTOR], cells[:, DESCRIPTOR:]
+    def forward(
+        self, features: Tensor, pyramid: list[Tensor], panoramas: Panoramas, poses: Tensor
+    ) -> dict[str, Tensor]:
+        """Every input holds the anchors first, then the other views."""
+        half, quarter = pyramid[:2]
+        seen = side_by_side(panoramas.levels[-2], avg_pool2d(panoramas.floors.sigmoid(), 2))
+        projected = self.candidates.cells.project(seen, poses).contiguous(memory_format=torch.channels_last)
+        cells = self.to_half(self.to_quarter(features) + quarter) + half + self.from_panorama(projected)
+        descriptors, trust = self.describe(cells).float(), self.trust(panoramas.levels[-2]).float()
+        pose = poses.chunk(2)[1]
         with torch.autocast(pose.device.type, enabled=False):
-            axes = torch.stack(edge_axes(views, trust).chunk(2), dim=1)
-            match = (self._floors_agree(*descriptors.chunk(2), pose) + self._axes_agree(axes)[..., None]).flatten(1)
-            correction = match.softmax(dim=1) @ self.candidates.corrections.to(match)
-        return {"correction": correction, "match": match, "axes": axes}
+            axes = torch.stack(edge_axes(panoramas.images, trust).chunk(2), dim=1)
+            match = self._floors_agree(*descriptors.chunk(2), pose) + self._axes_agree(axes, pose)[..., None]
+            correction = match.flatten(1).softmax(dim=1) @ self.candidates.corrections.to(match)
+        return {"correction": correction, "match": match.flatten(1), "axes": axes}
 
     def _floors_agree(self, anchor: Tensor, other: Tensor, pose: Tensor) -> Tensor:
         """(B, turns, shifts): the other view is turned about its camera, and slid over the anchor's."""
@@ -91,7 +106,7 @@ class SearchHead(nn.Module):
         slid = unfold(anchor, 2 * radius + 1, padding=radius).view(batch, DESCRIPTOR, -1, cells.size**2)
         return (slid @ turned.mT).sum(dim=1).mT / (cells.size * math.sqrt(DESCRIPTOR))
 
-    def _axes_agree(self, axes: Tensor) -> Tensor:
+    def _axes_agree(self, axes: Tensor, pose: Tensor) -> Tensor:
         """(B, turns)."""
-        turned = rotate(axes[None, :, 1], 4 * self.candidates.turns.to(axes))
+        turned = rotate(rotate(axes[:, 1:], 4 * pose[:, 2]).transpose(0, 1), 4 * self.candidates.turns.to(axes))
         return AXES_WEIGHT * self.axes_weight.exp() * (turned * axes[:, 0]).sum(dim=-1).T

@@ -22,8 +22,8 @@ from hohonet.models.psmnet.search import Candidates
 from hohonet.tasks.objective import Objective
 from hohonet.tasks.two_view.pairs import Pair, add_noise, list_pairs, pose_vector
 
-# Cross-entropy over hundreds of candidates would otherwise drown the floor's, with which it shares an encoder.
-MATCH_WEIGHT = 0.2
+# The search head's own losses would otherwise drown the floors', with which they share encoders.
+MATCH_WEIGHT, AXES_WEIGHT = 0.1, 0.2
 PER_VIEW = ("image", "inverse", "gamma")
 
 
@@ -86,9 +86,8 @@ class TwoViewObjective(Objective):
 
     def _search_losses(self, outputs: dict[str, Tensor], batch: Batch) -> dict[str, Tensor]:
         correction = batch["pose"] - batch["rough"]
-        # The other view shows the same walls, short of the turn that is still to be made.
-        walls = -4 * torch.stack([batch["yaw"], batch["yaw"] + correction[:, 2]], dim=1)
+        walls = -4 * torch.stack([batch["yaw"], batch["yaw"] + batch["pose"][:, 2]], dim=1)
         return {
             "match": MATCH_WEIGHT * cross_entropy(outputs["match"], self.candidates.shares(correction)),
-            "axes": mse_loss(outputs["axes"], torch.stack([walls.cos(), walls.sin()], dim=-1)),
+            "axes": AXES_WEIGHT * mse_loss(outputs["axes"], torch.stack([walls.cos(), walls.sin()], dim=-1)),
         }
