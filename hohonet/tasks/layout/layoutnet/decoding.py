@@ -8,9 +8,9 @@ from hohonet.geometry.signals import peaks
 from hohonet.tasks.layout.decoding import LayoutDecoder, Outputs
 from hohonet.tasks.layout.layoutnet.refinement import refine_layout
 
-# Both are shares of the strongest response.
+# All are shares of the strongest response.
 MIN_RIDGE = 0.85
-STRONG_CORNER = 0.25
+CORNER_LEVELS = (0.25, 0.05, 0.0)
 
 
 class LayoutNetDecoder(LayoutDecoder):
@@ -23,11 +23,17 @@ class LayoutNetDecoder(LayoutDecoder):
     def published(self, outputs: Outputs) -> Layout:
         """HorizonNet's Manhattan fit as a start, and gradient ascent on the maps from there."""
         boundary, corner = self.signals(outputs)
-        # A room has four corners at least. If fewer are strong, weak ones count too.
-        strong = corner * (corner > STRONG_CORNER)
-        enough = np.count_nonzero(strong[peaks(corner, max(round(PEAK_WINDOW * len(corner)), 3))]) >= 4
         maps = expit(np.concatenate([outputs["edges"][1:], outputs["corners"]]))
-        return refine_layout(fit_manhattan(boundary, strong if enough else corner), maps)
+        return refine_layout(fit_manhattan(boundary, _chosen_corners(corner)), maps)
+
+
+def _chosen_corners(corner: np.ndarray) -> np.ndarray:
+    """(W,) the signal at an even number of its peaks, four if there are that many, and zero elsewhere."""
+    found = peaks(corner, max(round(PEAK_WINDOW * len(corner)), 3))
+    for level in CORNER_LEVELS:
+        if (count := np.count_nonzero(corner[found] > level) // 2 * 2) >= 4:
+            break
+    return corner * np.isin(np.arange(len(corner)), found[:count])
 
 
 def _nearest_edge(probability: np.ndarray) -> np.ndarray:
