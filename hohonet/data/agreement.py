@@ -41,6 +41,11 @@ def label_agreement(image: np.ndarray, semantic: np.ndarray) -> np.ndarray:
     return _agreement(image, np.array([np.roll(labels, 1, axis) != np.roll(labels, -1, axis) for axis in (0, 1)]))
 
 
+def turns_of(scores: np.ndarray) -> np.ndarray:
+    """(W,) how far right the picture is moved for each score, in radians from -π to π."""
+    return 2 * np.pi * np.fft.fftfreq(len(scores))
+
+
 def _agreement(image: np.ndarray, edges: np.ndarray) -> np.ndarray:
     """`edges` is (2, H, W): those met going down, then those met going across."""
     spectrum = np.fft.rfft(edges.astype(np.float32)) * np.fft.rfft(_ridges(resize_image(image, edges.shape[1]))).conj()

@@ -10,20 +10,21 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from hohonet.data.agreement import MAX_HEIGHT, depth_agreement, label_agreement, layout_agreement
+from hohonet.data.agreement import MAX_HEIGHT, depth_agreement, label_agreement, layout_agreement, turns_of
 from hohonet.data.cache import Cache
 from hohonet.data.classes import CLASSES
-from hohonet.data.floor_plane import FloorPlane, fit_floor, in_band
+from hohonet.data.floor_plane import fit_floor, in_band
 from hohonet.data.reader import UNASSIGNED
 from hohonet.data.record import Record
 from hohonet.errors import HohonetError
-from hohonet.geometry import sphere
 
 SAMPLE_SIZE = 24
 FLOOR = CLASSES.index("floor")
 TRIPOD_HEIGHTS = (0.8, 2.3)
 MAX_TILT_DEGREES = 5.0
 MAX_ROUGHNESS_PERCENT = 1.5
+# Below this height, the size of a pixel alone makes a true plane look rough.
+COARSE_HEIGHT = 64
 MIN_FLOOR_PERCENT = 10.0
 UNTURNED = np.radians(3)
 # A bare or symmetric room fits about as well turned, so a turn must lead by this many standard deviations to count.
@@ -61,7 +62,7 @@ def check_cache(cache: Cache) -> list[Finding]:
             scores = [agreement(record.image, getattr(record, label)) for record in records]
             findings.append(_check_turn(label, np.sum(scores, axis=0)))
             if label == "depth":
-                findings += _check_floor("Floor", [fit_floor(r.depth) for r in records if r.depth is not None])
+                findings += _check_floor(records, labelled=False)
             if label == "semantic":
                 findings += _check_floor_labels(records)
     return findings
@@ -95,7 +96,7 @@ def _check_splits(index: pd.DataFrame) -> Iterator[Finding]:
 
 
 def _check_turn(label: str, scores: np.ndarray) -> Finding:
-    turns = sphere.wrap_angle(np.arange(len(scores)) * 2 * np.pi / len(scores))
+    turns = turns_of(scores)
     unturned = abs(turns) <= max(UNTURNED, abs(turns[1]))
     lead = (scores[~unturned].max() - scores[unturned].max()) / max(scores.std(), 1e-6)
     best = np.degrees(turns[scores.argmax()])
@@ -103,7 +104,11 @@ def _check_turn(label: str, scores: np.ndarray) -> Finding:
     return Finding(f"Lead of the best turn over none, {label} on colour", float(lead), "s.d.", cause, high=MAX_LEAD)
 
 
-def _check_floor(what: str, planes: Sequence[FloorPlane | None]) -> Iterator[Finding]:
+def _check_floor(records: Sequence[Record], labelled: bool) -> Iterator[Finding]:
+    what = "Labelled floor" if labelled else "Floor"
+    planes = [fit_floor(r.depth, r.semantic == FLOOR if labelled else None) for r in records if r.depth is not None]
+    if not planes:
+        return
     found = [plane for plane in planes if plane]
     cause = "The depth shows no floor: it may be upside down, or not ray distance."
     yield Finding(f"{what} found", 100 * len(found) / len(planes), "% of panoramas", cause, low=25)
@@ -114,7 +119,8 @@ def _check_floor(what: str, planes: Sequence[FloorPlane | None]) -> Iterator[Fin
         cause = "The panoramas are not upright."
         yield Finding(f"{what} tilt", float(np.degrees(tilt)), "°", cause, high=MAX_TILT_DEGREES)
         cause = "Depth is not distance along the ray (z-depth bends the floor), or labels are wrong."
-        yield Finding(f"{what} off its plane", 100 * roughness, "%", cause, high=MAX_ROUGHNESS_PERCENT)
+        allowed = MAX_ROUGHNESS_PERCENT * max(COARSE_HEIGHT / len(records[0].image), 1)
+        yield Finding(f"{what} off its plane", 100 * roughness, "%", cause, high=allowed)
 
 
 def _check_floor_labels(records: Sequence[Record]) -> Iterator[Finding]:
@@ -124,6 +130,5 @@ def _check_floor_labels(records: Sequence[Record]) -> Iterator[Finding]:
     yield Finding("Labelled floor, looking down", share, "% of pixels", cause, low=MIN_FLOOR_PERCENT)
     above = 100 * sum(floor[: len(floor) // 2].sum() for floor in floors) / max(sum(map(np.sum, floors)), 1)
     yield Finding("Labelled floor above the horizon", float(above), "%", cause, high=5)
-    planes = [fit_floor(r.depth, floor) for r, floor in zip(records, floors, strict=True) if r.depth is not None]
-    if any(planes):
-        yield from _check_floor("Labelled floor", planes)
+    if share >= MIN_FLOOR_PERCENT:
+        yield from _check_floor(records, labelled=True)

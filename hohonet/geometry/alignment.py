@@ -5,13 +5,16 @@ import numpy as np
 
 from hohonet.errors import HohonetError
 from hohonet.geometry.lines import Lines, find_lines, unit
+from hohonet.geometry.rotation import orientation
 
 PROPOSING_LINES = 48
 VOTING_LINES = 256
 FIRST_AXES = 12
 FINALISTS = 4
 SEARCH_TOLERANCE = float(np.radians(4))
-REFINING_TOLERANCES = np.radians([5, 4, 3, 3, 2.5, 2.5, 2.5, 2.5]).tolist()
+TOLERANCE = float(np.radians(2.5))
+WIDE, NARROW = [2 * TOLERANCE, 1.6 * TOLERANCE, 1.2 * TOLERANCE, TOLERANCE], [TOLERANCE] * 4
+NUDGES = np.radians([-4, -2, 0, 2, 4])
 # Of N lines in noise or scribbles, the best rotation found explains a share under CHANCE + LUCK / √N.
 CHANCE, LUCK = 0.1, 2.2
 MIN_RESTRAINT = 0.4
@@ -31,8 +34,10 @@ def estimate_alignment(image: np.ndarray) -> np.ndarray:
         raise HohonetError(f"alignment needs an (H, 2H, 3) uint8 RGB array, not {image.dtype} of shape {image.shape}")
     lines = find_lines(image)
     if len(lines.length) > 2:
-        finalists = np.stack([_refine(axes, lines) for axes in _propose(lines.longest(VOTING_LINES))])
-        axes = finalists[_support(finalists, lines, REFINING_TOLERANCES[-1]).argmax()]
+        rough = _best([_refine(axes, lines, WIDE) for axes in _propose(lines.longest(VOTING_LINES))], lines)
+        # Furniture a few degrees off the walls pulls a wide tolerance to a compromise, so look on both sides of it.
+        nudged = [orientation(yaw) @ _name_axes(rough) for yaw in NUDGES]
+        axes = _best([_refine(axes, lines, NARROW) for axes in nudged], lines)
         if _is_convincing(axes, lines):
             return _name_axes(axes)
     raise TooFewLines("the picture has too few straight lines along a room's axes to be aligned")
@@ -76,12 +81,21 @@ def _linearise(axes: np.ndarray, lines: Lines, tolerance: float) -> tuple[np.nda
     return miss, slope, _agreement(miss, tolerance)
 
 
-def _refine(axes: np.ndarray, lines: Lines) -> np.ndarray:
+def _worth(axes: np.ndarray, lines: Lines) -> np.ndarray:
+    """(N,) length, discounted towards the poles: rugs, patches of sun and fans look long only because they are near."""
+    return lines.length * (1 - (lines.middle @ axes[abs(axes[:, 2]).argmax()]) ** 2)
+
+
+def _best(candidates: list[np.ndarray], lines: Lines) -> np.ndarray:
+    return max(candidates, key=lambda axes: _linearise(axes, lines, TOLERANCE)[2] @ _worth(axes, lines))
+
+
+def _refine(axes: np.ndarray, lines: Lines, tolerances: list[float]) -> np.ndarray:
     """Robust Gauss-Newton steps. A long line's direction is known much better than a short one's."""
     axes = axes.astype(np.float64)
-    for tolerance in REFINING_TOLERANCES:
+    for tolerance in tolerances:
         miss, slope, weight = _linearise(axes, lines, tolerance)
-        weighted = slope.T * weight * lines.length**1.5
+        weighted = slope.T * weight * _worth(axes, lines) * np.sqrt(lines.length)
         turn = np.linalg.solve(weighted @ slope + 1e-6 * np.eye(3), -weighted @ miss)
         axes = axes @ cv2.Rodrigues(turn)[0].T
     return axes
@@ -89,7 +103,7 @@ def _refine(axes: np.ndarray, lines: Lines) -> np.ndarray:
 
 def _is_convincing(axes: np.ndarray, lines: Lines) -> bool:
     """Enough of the lines follow the axes, and they resist a turn about every direction."""
-    _, slope, weight = _linearise(axes, lines, REFINING_TOLERANCES[-1])
+    _, slope, weight = _linearise(axes, lines, TOLERANCE)
     agreeing, direction = weight * lines.length, slope / np.maximum(np.linalg.norm(slope, axis=1, keepdims=True), 1)
     restraint = np.linalg.eigvalsh(direction.T * agreeing @ direction)[0]
     by_chance = CHANCE + LUCK / np.sqrt(len(agreeing))

@@ -14,6 +14,9 @@ from hohonet.geometry.sphere import rays_to_pixels
 WORKING_HEIGHTS = (256, 512)
 FIELD_OF_VIEW = np.radians(94)
 CUBE_FACES = ((0, 0), (90, 0), (180, 0), (270, 0), (0, 90), (0, -90))
+# Weights of red, green and blue, an offset, and the scale to search at. Brightness finds most lines; red against blue
+# finds those that it misses, such as wood on a carpet, and cameras store it less sharply.
+CHANNELS = (((0.3, 0.59, 0.11), 0, 0.8), ((1.0, 0.0, -1.0), 128, 0.5))
 MIN_LENGTH = np.radians(3)
 
 
@@ -39,20 +42,22 @@ class Lines:
 
 def find_lines(image: np.ndarray) -> Lines:
     """Lines are straight in perspective, so they are detected on the faces of a cube around an RGB panorama."""
-    grey = cv2.cvtColor(np.ascontiguousarray(image), cv2.COLOR_RGB2GRAY)
-    height = int(np.clip(len(grey), *WORKING_HEIGHTS))
-    grey = cv2.resize(
-        grey, (2 * height, height), interpolation=cv2.INTER_AREA if len(grey) > height else cv2.INTER_CUBIC
-    )
-    # Stretching the contrast lets one threshold serve dim pictures and rooms that are all white.
-    grey = cv2.convertScaleAbs(grey, alpha=float(np.clip(230 / (np.percentile(grey[::4, ::4], 99) + 1), 1, 4)))
-    detector = cv2.createLineSegmentDetector(cv2.LSD_REFINE_STD, scale=0.8, quant=1.0)
+    height = int(np.clip(len(image), *WORKING_HEIGHTS))
+    resampling = cv2.INTER_AREA if len(image) > height else cv2.INTER_CUBIC
+    image = cv2.resize(image, (2 * height, height), interpolation=resampling)
+    # Brightening lets one threshold serve dim pictures too.
+    gain = np.clip(230 / (np.percentile(image[::8, ::8], 99) + 1), 1, 4)
     ends = [np.empty((0, 2, 3))]
-    for face, columns, rows in _cube(height):
-        segments = detector.detect(cv2.remap(grey, columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP))[0]
-        if segments is not None:
-            right, down = np.moveaxis((segments.reshape(-1, 2, 2) - face.centre) / face.focal, -1, 0)
-            ends.append(np.stack([right, np.ones_like(right), -down], axis=-1) @ face.axes)
+    for mixture, offset, detail in CHANNELS:
+        channel = cv2.transform(image, np.array([[*(gain * np.array(mixture)), offset]]))
+        detector = cv2.createLineSegmentDetector(cv2.LSD_REFINE_STD, scale=detail, quant=1.0)
+        for face, columns, rows in _cube(height):
+            view = cv2.remap(channel, columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
+            if (segments := detector.detect(view)[0]) is not None:
+                # The detector shrinks the view about its corner, and scales back about the first pixel's centre.
+                pixels = segments.reshape(-1, 2, 2) + (1 / detail - 1) / 2
+                right, down = np.moveaxis((pixels - face.centre) / face.focal, -1, 0)
+                ends.append(np.stack([right, np.ones_like(right), -down], axis=-1) @ face.axes)
     start, end = unit(np.concatenate(ends)).transpose(1, 0, 2)
     length = np.arccos(np.clip((start * end).sum(axis=1), -1, 1))
     kept = np.argsort(-length)[: np.count_nonzero(length > MIN_LENGTH)]

@@ -70,13 +70,12 @@ def _find_raw(source: Source) -> Found:
             confs[match["house"]] = file
 
     found: Found = {}
-    unposed = {house: f"{house}.conf has no poses for it" for house in confs}
+    unreadable = {}
     for house, conf in confs.items():
         try:
             rigs = read_rigs(conf)
         except HohonetError as error:
-            unposed[house] = str(error)
-            found[house, ""] = Reject(house, str(error))
+            unreadable[house] = str(error)
             continue
         for uuid, rig in rigs.items():
             skybox, views = skyboxes.pop(uuid, None), depths.get(uuid)
@@ -84,10 +83,12 @@ def _find_raw(source: Source) -> Found:
             found[house, uuid] = partial(_stitch, skybox, rig, views) if skybox and views else absent
     for uuid, skybox in skyboxes.items():
         house = source.full_name(next(iter(skybox.values()))).split("/")[-3]
-        cause = unposed.get(house, f"undistorted_camera_parameters/{house}.conf is missing")
-        # The release has a skybox that belongs to no panorama.
-        stray = house in confs and (house, "") not in found and uuid not in depths
-        found[house, uuid] = Reject(f"{house}/{uuid}", cause, by_rule=stray)
+        if house in confs and house not in unreadable:
+            # The release has a skybox that belongs to no panorama.
+            found[house, uuid] = Reject(f"{house}/{uuid}", f"it is not in {confs[house]}", by_rule=uuid not in depths)
+        else:
+            cause = unreadable.get(house, f"undistorted_camera_parameters/{house}.conf is missing")
+            found[house, uuid] = Reject(f"{house}/{uuid}", cause)
     return found
 
 

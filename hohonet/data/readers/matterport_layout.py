@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from hohonet.data.agreement import layout_agreement
+from hohonet.data.agreement import layout_agreement, turns_of
 from hohonet.data.images import read_panorama, resize_image
 from hohonet.data.lists import SPLITS, read_splits
 from hohonet.data.matterport.skybox import Skybox, find_skyboxes, read_skybox
@@ -14,9 +14,9 @@ from hohonet.data.reader import UNASSIGNED, Reader, Reject, Sample
 from hohonet.data.record import Record
 from hohonet.data.source import Source, SourceFile
 from hohonet.errors import HohonetError
-from hohonet.geometry.alignment import estimate_alignment
+from hohonet.geometry.alignment import TooFewLines, estimate_alignment
 from hohonet.geometry.layout import Layout
-from hohonet.geometry.rotation import rotate_panorama
+from hohonet.geometry.rotation import orientation, rotate_panorama
 from hohonet.geometry.sphere import longitude_of
 
 NAME = r"(?P<house>[^/\s]+)_(?P<uuid>[0-9a-f]{32})"
@@ -26,10 +26,11 @@ UUID = re.compile(r"(?<![0-9a-f])[0-9a-f]{32}(?![0-9a-f])")
 
 # Pictures are aligned and checked at one size, so that a cache's height cannot change which way one faces.
 CHECKED_HEIGHT = 512
-# How far another quarter turn must lead, in standard deviations of the fit over all turns.
-CLEAR_LEAD = 3.0
+# How well another quarter turn must fit, and how far it must lead, in standard deviations of the fit over all turns.
+CLEAR_FIT, CLEAR_LEAD = 4.0, 3.0
 # So near a diagonal, the labellers' aligner may as well have faced the next wall, and a smaller lead decides.
 DIAGONAL, DIAGONAL_LEAD = np.radians(43), 0.5
+MIN_FIT = 1.5
 
 
 class MatterportLayout(Reader):
@@ -78,23 +79,37 @@ def _find(source: Source, pattern: re.Pattern[str]) -> dict[str, tuple[str, Sour
 
 
 def _load(picture: SourceFile | Skybox, label: SourceFile, names: tuple[str, str, str, str], height: int) -> Record:
-    layout, yaw = read_label(label), 0.0
+    layout, yaw, notes = read_label(label), 0.0, []
     if isinstance(picture, SourceFile):
         image = read_panorama(picture)
     else:
         stitched = read_skybox(picture, max(height, CHECKED_HEIGHT))
-        axes = estimate_alignment(stitched)
+        try:
+            axes = estimate_alignment(stitched)
+        except TooFewLines:
+            axes = _face_label(stitched, layout)
+            notes.append("too few lines: turned to fit its label, and not levelled")
         image, yaw = rotate_panorama(stitched, axes), float(longitude_of(axes[1]))
-    turns = _quarter_turns(resize_image(image, CHECKED_HEIGHT), layout, yaw)
-    notes = (f"turned by {90 * turns}° to fit its label",) if turns else ()
-    return Record(*names, np.roll(image, turns * len(image) // 2, axis=1), layout=layout, notes=notes)
+    if turns := _quarter_turns(image, layout, yaw):
+        notes.append(f"turned by {90 * turns}° to fit its label")
+    return Record(*names, np.roll(image, turns * len(image) // 2, axis=1), layout=layout, notes=tuple(notes))
+
+
+def _face_label(image: np.ndarray, layout: Layout) -> np.ndarray:
+    """A skybox is nearly upright, so the label alone can give the turn."""
+    scores = layout_agreement(resize_image(image, CHECKED_HEIGHT), layout)
+    yaws = -turns_of(scores)
+    scores = np.where(abs(yaws) <= np.pi / 4, scores, -np.inf)
+    if scores.max() < MIN_FIT:
+        raise HohonetError("it has too few straight lines to be aligned, and its label fits at no turn")
+    return orientation(yaws[scores.argmax()])
 
 
 def _quarter_turns(image: np.ndarray, layout: Layout, yaw: float) -> int:
     """The labels store no rotation. They were drawn after the smallest aligning turn, so that is kept if in doubt."""
-    scores = layout_agreement(image, layout)
+    scores = layout_agreement(resize_image(image, CHECKED_HEIGHT), layout)
     fits = np.roll(scores, 2).reshape(4, -1)[:, :5].max(axis=1)
-    needed = np.array([0, CLEAR_LEAD, CLEAR_LEAD, CLEAR_LEAD])
+    needed = np.full(4, max(CLEAR_FIT, fits[0] + CLEAR_LEAD))
     if abs(yaw) > DIAGONAL:
-        needed[1 if yaw > 0 else 3] = DIAGONAL_LEAD
-    return int(np.where(fits - fits[0] >= needed, fits, -np.inf).argmax())
+        needed[1 if yaw > 0 else 3] = fits[0] + DIAGONAL_LEAD
+    return int(np.where(fits >= needed, fits, -np.inf).argmax()) if (fits >= needed).any() else 0
