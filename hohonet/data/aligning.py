@@ -1,13 +1,12 @@
 """Aligning a batch of picture files."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import count
 from pathlib import Path
 
 import numpy as np
 
-from hohonet.data.images import SUFFIXES, read_panorama, write_image
+from hohonet.data.images import read_panorama, write_image
+from hohonet.data.picture_files import Outcome, name_outputs
 from hohonet.errors import HohonetError
 from hohonet.files import write_text
 from hohonet.geometry.alignment import TooFewLines, estimate_alignment
@@ -20,43 +19,10 @@ PICTURE, AXES = ".aligned.png", ".axes.txt"
 FEW = 8
 
 
-@dataclass(frozen=True)
-class Outcome:
-    aligned: bool
-    message: str
-
-
 def align_files(inputs: Sequence[Path], out: Path, workers: int | None = None) -> Iterator[Outcome]:
     """Write each panorama aligned, and its axes. One that fails is reported, and the rest go on."""
-    pictures = list(dict.fromkeys(picture for path in inputs for picture in _pictures_in(path)))
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise HohonetError(f"the folder {out} cannot be made: {error.strerror}") from None
-    jobs = list(zip(pictures, _free_stems(pictures, out), strict=True))
+    jobs = name_outputs(inputs, out, (PICTURE, AXES))
     return run_jobs(_align, jobs, "Aligning", workers or (1 if len(jobs) < FEW else None))
-
-
-def _pictures_in(path: Path) -> list[Path]:
-    if not path.is_dir():
-        return [path]
-    files = sorted(file for file in path.iterdir() if file.suffix.lower() in SUFFIXES)
-    if pictures := [file for file in files if not file.name.startswith(".") and not file.name.endswith(PICTURE)]:
-        return pictures
-    raise HohonetError(f"{path} holds no picture ({', '.join(SUFFIXES)})")
-
-
-def _free_stems(pictures: Sequence[Path], out: Path) -> Iterator[Path]:
-    """NAME, then NAME-2 and so on: no output replaces another or an input, even where letter case is ignored."""
-    folder = out.resolve()
-    places = (place for picture in pictures for place in (picture.resolve(), picture.parent.resolve() / picture.name))
-    taken = {place.name.lower() for place in places if place.parent == folder}
-    numbers: dict[str, Iterator[int]] = {}
-    for picture in pictures:
-        stems = (picture.stem + f"-{n}" * (n > 1) for n in numbers.setdefault(picture.stem.lower(), count(1)))
-        stem = next(stem for stem in stems if taken.isdisjoint((stem + end).lower() for end in (PICTURE, AXES)))
-        taken.add((stem + PICTURE).lower())
-        yield out / stem
 
 
 def _align(job: tuple[Path, Path]) -> Outcome:

@@ -4,7 +4,7 @@ A reader's mistake spoils every panorama alike, so each check pools a sample, an
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,7 +29,11 @@ MIN_FLOOR_PERCENT = 10.0
 UNTURNED = np.radians(3)
 # A bare or symmetric room fits about as well turned, so a turn must lead by this many standard deviations to count.
 MAX_LEAD = 1.0
-EDGES = {"depth": depth_agreement, "semantic": label_agreement, "layout": layout_agreement}
+EDGES: dict[str, Callable[..., np.ndarray]] = {
+    "depth": depth_agreement,
+    "semantic": label_agreement,
+    "layout": layout_agreement,
+}
 
 
 @dataclass(frozen=True)
@@ -106,7 +110,7 @@ def _check_turn(label: str, scores: np.ndarray) -> Finding:
 
 def _check_floor(records: Sequence[Record], labelled: bool) -> Iterator[Finding]:
     what = "Labelled floor" if labelled else "Floor"
-    planes = [fit_floor(r.depth, r.semantic == FLOOR if labelled else None) for r in records if r.depth is not None]
+    planes = [fit_floor(r.depth, _floor_of(r) if labelled else None) for r in records if r.depth is not None]
     if not planes:
         return
     found = [plane for plane in planes if plane]
@@ -123,8 +127,12 @@ def _check_floor(records: Sequence[Record], labelled: bool) -> Iterator[Finding]
         yield Finding(f"{what} off its plane", 100 * roughness, "%", cause, high=allowed)
 
 
+def _floor_of(record: Record) -> np.ndarray:
+    return np.asarray(record.semantic) == FLOOR
+
+
 def _check_floor_labels(records: Sequence[Record]) -> Iterator[Finding]:
-    floors = [np.asarray(record.semantic) == FLOOR for record in records]
+    floors = [_floor_of(record) for record in records]
     share = 100 * float(np.mean([floor[in_band(len(floor))].mean() for floor in floors]))
     cause = "The labels are misread: colour channels swapped, or classes numbered otherwise."
     yield Finding("Labelled floor, looking down", share, "% of pixels", cause, low=MIN_FLOOR_PERCENT)

@@ -28,8 +28,9 @@ UUID = re.compile(r"(?<![0-9a-f])[0-9a-f]{32}(?![0-9a-f])")
 CHECKED_HEIGHT = 512
 # How well another quarter turn must fit, and how far it must lead, in standard deviations of the fit over all turns.
 CLEAR_FIT, CLEAR_LEAD = 4.0, 3.0
-# So near a diagonal, the labellers' aligner may as well have faced the next wall, and a smaller lead decides.
-DIAGONAL, DIAGONAL_LEAD = np.radians(43), 0.5
+# So near a diagonal, the labellers' aligner may as well have faced the next wall, and less evidence decides.
+DIAGONAL, DIAGONAL_FIT, DIAGONAL_LEAD = np.radians(43), 2.5, 0.5
+# The least fit at which a label alone may turn a picture that has too few lines.
 MIN_FIT = 1.5
 
 
@@ -111,5 +112,5 @@ def _quarter_turns(image: np.ndarray, layout: Layout, yaw: float) -> int:
     fits = np.roll(scores, 2).reshape(4, -1)[:, :5].max(axis=1)
     needed = np.full(4, max(CLEAR_FIT, fits[0] + CLEAR_LEAD))
     if abs(yaw) > DIAGONAL:
-        needed[1 if yaw > 0 else 3] = fits[0] + DIAGONAL_LEAD
+        needed[1 if yaw > 0 else 3] = max(DIAGONAL_FIT, fits[0] + DIAGONAL_LEAD)
     return int(np.where(fits >= needed, fits, -np.inf).argmax()) if (fits >= needed).any() else 0

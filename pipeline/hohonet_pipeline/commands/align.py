@@ -17,7 +17,7 @@ def align(
 
     failed = total = 0
     for outcome in align_files(images, out, workers):
-        typer.echo(outcome.message, err=not outcome.aligned)
-        failed, total = failed + (not outcome.aligned), total + 1
+        typer.echo(outcome.message, err=not outcome.done)
+        failed, total = failed + (not outcome.done), total + 1
     if failed:
         raise HohonetError(f"{failed} of {total} pictures were not aligned")
