@@ -1,7 +1,6 @@
 """PSMNet's ResNet-18: its third stage keeps the size, and its fourth quarters it. Nothing wraps around."""
 
 from torch import Tensor, nn
-from torchvision.models.resnet import BasicBlock
 
 from hohonet.errors import HohonetError
 from hohonet.models.imagenet import resnet_weights
@@ -11,6 +10,9 @@ IMAGENET_WIDTH = 64
 
 
 def _stage(inputs: int, outputs: int, stride: int) -> nn.Sequential:
+    # Importing torchvision takes seconds, which reading a config should not.
+    from torchvision.models.resnet import BasicBlock
+
     shortcut = nn.Sequential(nn.Conv2d(inputs, outputs, 1, stride, bias=False), nn.BatchNorm2d(outputs))
     return nn.Sequential(
         BasicBlock(inputs, outputs, stride, shortcut if inputs != outputs else None), BasicBlock(outputs, outputs)

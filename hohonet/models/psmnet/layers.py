@@ -2,7 +2,6 @@
 
 import torch
 from torch import Tensor, nn
-from torchvision.ops import SqueezeExcitation
 
 SE_REDUCTION = 16
 
@@ -25,6 +24,8 @@ class Fuse(nn.Module):
     """Merges two maps of `channels` each into one, with squeeze-and-excitation attention."""
 
     def __init__(self, channels: int) -> None:
+        from torchvision.ops import SqueezeExcitation
+
         super().__init__()
         both = 2 * channels
         self.layers = nn.Sequential(

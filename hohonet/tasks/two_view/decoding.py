@@ -3,28 +3,22 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
-import shapely
 import torch
 from scipy.special import logit
 
 from hohonet.data.tensors import network_input, unit_image
 from hohonet.geometry import sphere
 from hohonet.geometry.alignment import TooFewLines, estimate_alignment
-from hohonet.geometry.floor_view import FloorView
 from hohonet.geometry.layout import Layout
 from hohonet.geometry.mostly_manhattan import mostly_manhattan
+from hohonet.geometry.outlines import simplify_outline, trace_regions
 from hohonet.geometry.pose import Pose
 from hohonet.geometry.registration import merge_layouts, register
 from hohonet.models.architectures.psmnet import PSMNetConfig
 from hohonet.models.network import Network
 from hohonet.tasks.two_view.pairs import pose_vector
 
-# Masks are traced at the paper's size at least, so that a small network's outline is not held to its pixels.
-TRACING_SIZE = 512
-LEAST_TOLERANCE = 2.0  # pixels
-TOLERANCE_PER_PERIMETER = 0.005
 # Where a network finds no floor, only the ground under the anchor is certain. In camera heights.
 FOOTPRINT = 0.25 * np.array([[-1, -1], [-1, 1], [1, 1], [1, -1]])
 
@@ -50,7 +44,8 @@ class JointMask:
 
     def decode(self, yaw: float | None) -> Merged:
         """`yaw` is the anchor's vanishing angle; without one, the outline's own axes are used."""
-        outline = trace_mask(self.logits, self.config.field_of_view, self.config.threshold)
+        regions = trace_regions(self.logits, float(logit(self.config.threshold)), self.config.view)
+        outline = simplify_outline(regions[0]) if regions else FOOTPRINT
         return Merged(mostly_manhattan(outline, yaw) * self.camera_height, self.rough, self.pose)
 
 
@@ -75,19 +70,6 @@ def run_psmnet(
         JointMask(mask, pose, Pose(pose.x + x * scale, pose.y + y * scale, pose.angle + angle), scale, model.config)
         for mask, (x, y, angle), pose, scale in zip(masks, corrections, rough, camera_heights, strict=True)
     ]
-
-
-def trace_mask(logits: np.ndarray, field_of_view: float, threshold: float) -> np.ndarray:
-    """(N, 2) camera heights: the largest region of a floor view that passes the threshold, by Douglas-Peucker."""
-    view = FloorView(max(len(logits), TRACING_SIZE), field_of_view)
-    inside = cv2.resize(logits, (view.size, view.size)) > np.float32(logit(threshold))
-    contours, _ = cv2.findContours(inside.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    if not contours:
-        return FOOTPRINT
-    contour = max(contours, key=cv2.contourArea)
-    tolerance = max(LEAST_TOLERANCE, TOLERANCE_PER_PERIMETER * cv2.arcLength(contour, closed=True))
-    pixels = cv2.approxPolyDP(contour, tolerance, closed=True)[:, 0]
-    return view.to_plane(pixels) if len(pixels) >= 3 and shapely.Polygon(pixels).area > 0 else FOOTPRINT
 
 
 def vanishing_angle(image: np.ndarray) -> float | None:

@@ -1,0 +1,102 @@
+import json
+
+import numpy as np
+import pytest
+import shapely
+import torch
+from typer.testing import CliRunner
+
+from hohonet.data.corner_files import read_corners
+from hohonet.data.images import read_image, write_image
+from hohonet.errors import HohonetError
+from hohonet.geometry import sphere
+from hohonet.geometry.layout import Layout
+from hohonet.geometry.pose import Pose
+from hohonet.inference.merge import parse_pose, pose_from_pixels
+from hohonet.models.architectures.blind import BlindConfig
+from hohonet.models.checkpoints import save_checkpoint
+from hohonet_pipeline.cli import app
+from small import small_hohonet, small_psmnet
+
+ROOM = Layout(np.array([(-2, -1.5), (-2, 2.5), (3, 2.5), (3, -1.5)]), 2.7, 1.4)
+
+
+def seeing_the_room():
+    model = BlindConfig(tasks=("layout",), height=256).build()
+    model.answer.copy_(torch.from_numpy(ROOM.boundary(512)))
+    return model
+
+
+@pytest.fixture
+def merge(tmp_path):
+    for name, height in (("a.png", 64), ("b.jpg", 96)):
+        write_image(tmp_path / name, np.full((height, 2 * height, 3), 120, np.uint8))
+
+    def run(model, *options):
+        save_checkpoint(model, weights := tmp_path / "model.safetensors")
+        arguments = ["merge", tmp_path / "a.png", tmp_path / "b.jpg", "--weights", weights, "--out", tmp_path / "out"]
+        result = CliRunner().invoke(app, [*map(str, arguments), *options], catch_exceptions=False)
+        return result.output, json.loads((tmp_path / "out/a+b.json").read_text())
+
+    return run
+
+
+def test_a_layout_model_registers_two_views_from_one_spot(merge, tmp_path):
+    _, room = merge(seeing_the_room(), "--pose", "-0.3,0.2,25", "--camera-height", "1.4")
+    assert room["given_pose"] == {"x": -0.3, "y": 0.2, "degrees": 25}
+    assert list(room["pose"].values()) == pytest.approx([0, 0, 0], abs=0.05)
+    assert (room["area"], room["height"], room["scale_assumed"]) == pytest.approx((20, 2.7, False), rel=0.01)
+    assert read_corners(tmp_path / "out/a+b.layout.txt", 1.4).polygon.area == pytest.approx(20, rel=0.01)
+    assert read_image(tmp_path / "out/a+b.plan.png").std() > 0
+
+
+def test_a_pose_that_parts_the_rooms_is_kept_with_a_warning(merge):
+    output, room = merge(seeing_the_room(), "--pose", "20,0,0", "--no-refine")
+    assert room["pose"] == room["given_pose"]
+    assert "a camera stands outside" in output
+
+
+def test_psmnet_merges_from_floor_points_and_says_what_it_assumed(merge):
+    _, room = merge(small_psmnet().build(), "--point", "40,50,60,75", "--point", "90,45,140,70")
+    assert room["pose"] != room["given_pose"]
+    assert (room["height_assumed"], room["scale_assumed"]) == (True, True)
+    assert shapely.Polygon(room["floor"]).is_valid
+
+
+def test_floor_points_give_the_pose():
+    pose, points = Pose(1.2, -0.5, 0.8), np.array([[-1.0, 2.0], [2.0, 0.5]])
+    pixels = [
+        sphere.rays_to_pixels(np.c_[seen, [-1.3, -1.3]], height)
+        for seen, height in ((points, 512), (pose.inverse().apply(points), 300))
+    ]
+    found = pose_from_pixels([",".join(map(str, row)) for row in np.reshape(pixels, (4, 2)).T], (512, 300), 1.3)
+    assert vars(found) == pytest.approx(vars(pose))
+
+
+@pytest.mark.parametrize("text", ["1.5, -2, 90", "1.5 -2 90°", "(1.5;\N{MINUS SIGN}2;90)"])
+def test_a_pose_as_people_type_it(text):
+    assert parse_pose(text) == Pose(1.5, -2, np.pi / 2)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ([], "either --pose"),
+        (["--pose", "1,2,3", "--point", "1,2,3,4"], "either --pose"),
+        (["--pose", "1,5;2,0;30"], "3 numbers with decimal points"),
+        (["--pose", "1,nan,3"], "3 numbers"),
+        (["--pose", "150,200,3"], "in metres"),
+        (["--pose", "1,2,3", "--camera-height", "145"], "in metres"),
+        (["--point", "40,50,60,75"], "twice"),
+        (["--point", "40,50,60,75", "--point", "40,10,60,75"], "lower half of its 128x64"),
+        (["--point", "40,50,60,75", "--point", "40,50,60,75"], "too close"),
+    ],
+)
+def test_bad_options_name_their_cause(merge, options, message):
+    with pytest.raises(HohonetError, match=message):
+        merge(seeing_the_room(), *options)
+
+
+def test_a_depth_model_cannot_merge(merge):
+    with pytest.raises(HohonetError, match="predicts depth"):
+        merge(small_hohonet().build(), "--pose", "1,0,0")
