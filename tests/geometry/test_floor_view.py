@@ -4,6 +4,7 @@ import shapely
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.ndimage import gaussian_laplace
 
 from hohonet.data.prepare import prepare
 from hohonet.data.source import Source
@@ -39,13 +40,14 @@ def test_a_mask_has_the_area_and_the_place_of_its_outline():
 
 
 def likeness(pair, pose):
-    """The correlation of the two floor views, on the floor that both cameras see."""
+    """The correlation of the two floor views' detail, on the floor that both cameras see."""
     view, scale = FloorView(96, 140), pair.camera_height
     poses = torch.from_numpy(np.stack([pose_vector(each, scale) for each in (Pose(), pose)]))
     views = view.project(unit_image(torch.from_numpy(np.stack([pair.anchor.image, pair.other.image]))), poses)
     anchor, other = pair.layouts
     shared = view.mask(anchor.floor / scale) * view.mask(pair.pose.apply(other.floor) / scale) == 1
-    return np.corrcoef(views.mean(dim=1).numpy()[:, shared])[0, 1]
+    detail = gaussian_laplace(views.mean(dim=1).numpy(), 2, axes=(1, 2))
+    return np.corrcoef(detail[:, shared])[0, 1]
 
 
 def check_floors_coincide(cache):

@@ -10,13 +10,14 @@ import shapely
 from hohonet.geometry.layout import Layout
 from hohonet.geometry.polygons import iou
 from hohonet.geometry.pose import Pose
-from hohonet.tasks.layout.metrics import compare_depth
 from hohonet.tasks.summary import Metric, Summary
 
 if TYPE_CHECKING:
     import pandas as pd
 
 LOW, HIGH = 0.5, 0.9
+# δ is a share of the pixels, so a coarse panorama gives it, and there are tens of thousands of pairs.
+DEPTH_HEIGHT = 128
 
 
 def pose_errors(estimate: Pose, truth: Pose) -> tuple[float, float]:
@@ -30,14 +31,12 @@ def score_floor(floor: np.ndarray, pose: Pose, truth: Layout, true_pose: Pose) -
 
     Each room is seen from where its own pose puts the other camera. Both get the true ceiling: PSMNet predicts none.
     """
-    deltas = [
-        compare_depth(
-            replace(truth, floor=camera.inverse().apply(floor)),
-            replace(truth, floor=true_camera.inverse().apply(truth.floor)),
-        )[1]
-        for camera, true_camera in ((Pose(), Pose()), (pose, true_pose))
-    ]
-    return iou(shapely.make_valid(shapely.Polygon(floor)), truth.polygon), float(np.mean(deltas))
+    predicted, true = (
+        np.stack([replace(truth, floor=seen).depth(DEPTH_HEIGHT) for seen in (ring, camera.inverse().apply(ring))])
+        for ring, camera in ((floor, pose), (truth.floor, true_pose))
+    )
+    close = np.maximum(predicted / true, true / predicted) < 1.25
+    return iou(shapely.make_valid(shapely.Polygon(floor)), truth.polygon), float(close.mean())
 
 
 class TwoViewSummary(Summary):
