@@ -16,7 +16,7 @@ from filelock import FileLock, Timeout
 
 from hohonet.data import cache
 from hohonet.data.reader import Reject, Sample, make_reader
-from hohonet.data.source import Source
+from hohonet.data.source import SYNTHETIC_MARKER, Source
 from hohonet.errors import HohonetError
 from hohonet.files import atomic, digest, sha256, write_json
 from hohonet.parallel import run_jobs
@@ -24,8 +24,6 @@ from hohonet.parallel import run_jobs
 SHARD_SIZE = 16
 MAX_DAMAGED_SHARE = 0.01
 MAX_HEIGHT = 4096
-# The generator leaves this beside its homes, so that they are never taken for real ones.
-SYNTHETIC_MARKER = "synthetic.json"
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,9 @@ from typing import Any
 
 from hohonet.errors import HohonetError
 
+# The generator leaves this beside its homes, so that they are never taken for real ones.
+SYNTHETIC_MARKER = "synthetic.json"
+
 
 @dataclass(frozen=True, slots=True)
 class SourceFile:

@@ -9,6 +9,7 @@ import zlib
 from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy.special import ndtri, stdtrit
 
 from hohonet.files import digest
 
@@ -45,13 +46,16 @@ class Resampler:
         return self._counts.T @ per_place
 
 
-def average(values: np.ndarray) -> np.ndarray:
+def average(values: np.ndarray, places: int) -> np.ndarray:
     """(folds, seeds, 1 + RESAMPLES, m) to (1 + RESAMPLES, m). With several seeds, their spread widens the draws."""
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # a class may be in no fold
         per_seed = np.nanmean(values, axis=0)
     mean, seeds = per_seed.mean(axis=0), len(per_seed)
+    # A bootstrap over few places is too narrow, by about the ratio of Student's interval to the normal one.
+    widening = np.sqrt(places / (places - 1)) * stdtrit(places - 1, 0.975) / ndtri(0.975) if places > 1 else np.nan
+    mean[1:] = mean[0] + widening * (mean[1:] - mean[0])
     if seeds > 1:
-        # Student's t, because a bootstrap over three values is far too narrow. Each method gets draws of its own.
+        # Seeds are too few to resample. Each method gets draws of its own.
         noise = np.random.default_rng(zlib.crc32(mean[0].tobytes())).standard_t(seeds - 1, (RESAMPLES, 1))
         mean[1:] += noise * per_seed[:, 0].std(axis=0, ddof=1) / np.sqrt(seeds)
     return mean

@@ -94,10 +94,10 @@ class Summary:
                 breakdown = {stratum: self.values(totals), **(self.parts(totals) if stratum == OVERALL else {})}
             n, places = int(chosen.sum()) // resampler.seeds, resampler.places(chosen)
             for name, values in breakdown.items():
-                for metric, (value, *draws) in zip(self.metrics, average(values).T, strict=True):
+                for metric, (value, *draws) in zip(self.metrics, average(values, places).T, strict=True):
                     if not np.isnan(value):
                         scale = 100 if metric.unit == "%" else 1
-                        spread = np.array(draws) * (scale if places > 1 else np.nan)
+                        spread = scale * np.array(draws)
                         yield Estimate(name, metric, value * scale, n, resampler.seeds, spread, resampler.name)
 
 

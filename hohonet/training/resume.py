@@ -37,6 +37,6 @@ class Snapshots:
             return
         state = {name: part.state_dict() for name, part in self.parts.items()}
         state |= {"random": torch.get_rng_state(), "cuda_random": torch.cuda.get_rng_state_all(), "curve": curve}
-        with atomic(self.path) as temporary:
-            torch.save(state, temporary)
+        with atomic(self.path) as temporary, temporary.open("wb") as file:
+            torch.save(state, file)
         self.saved_at = time.monotonic()

@@ -1,5 +1,3 @@
-import importlib.util
-
 import numpy as np
 import pytest
 import torch
@@ -8,14 +6,6 @@ import hohonet
 
 HOHONET = ["depth_resnet50", "depth_resnet50_h256", "layout_resnet34"]
 HOHONET += ["semantic_resnet101_rgbd", "semantic_simple_h256", "semantic_simple_h64"]
-
-
-@pytest.fixture(scope="module")
-def seeded(reference):
-    spec = importlib.util.spec_from_file_location("seeded", reference / "reference/seeded.py")
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
 
 
 @pytest.mark.parametrize("name", [*HOHONET, "horizonnet_resnet50"])

@@ -8,13 +8,12 @@ from pathlib import Path
 from pydantic import Field
 
 from hohonet import plugins
+from hohonet.data.source import SYNTHETIC_MARKER
 from hohonet.data.synthetic.writer import Writer
 from hohonet.errors import HohonetError
 from hohonet.files import write_json
 from hohonet.parallel import run_jobs
 from hohonet.settings import Settings
-
-RECEIPT = "synthetic.json"
 
 
 class Homes(Settings):
@@ -40,7 +39,9 @@ def generate(dataset: str, out: Path, settings: Homes, workers: int | None = Non
         writer = writer_class(Path(scratch, "homes"), **settings.model_dump())
         entries = run_jobs(writer.build_and_write, range(settings.homes), f"Building homes for {dataset}", workers)
         writer.write_lists(list(entries))
-        write_json(writer.out / RECEIPT, {"dataset": dataset, **settings.model_dump(), "files": _files(writer.out)})
+        write_json(
+            writer.out / SYNTHETIC_MARKER, {"dataset": dataset, **settings.model_dump(), "files": _files(writer.out)}
+        )
         _refuse_to_overwrite(out)
         if out.exists():
             shutil.rmtree(out)
@@ -55,7 +56,7 @@ def _refuse_to_overwrite(out: Path) -> None:
     if out.is_file():
         raise HohonetError(f"{out} is a file; choose a new or empty folder")
     try:
-        ours = {RECEIPT, *json.loads((out / RECEIPT).read_bytes())["files"]}
+        ours = {SYNTHETIC_MARKER, *json.loads((out / SYNTHETIC_MARKER).read_bytes())["files"]}
     except (OSError, ValueError, KeyError, TypeError):
         ours = set()
     if foreign := [name for name in _files(out) if name not in ours]:

@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from hohonet_pipeline.commands.outcomes import echo_outcomes
+
 
 def align(
     images: Annotated[list[Path], typer.Argument(help="Panoramas, or folders of them.", show_default=False)],
@@ -13,11 +15,5 @@ def align(
 ) -> None:
     """Turn panoramas upright and square to their walls."""
     from hohonet.data.aligning import align_files
-    from hohonet.errors import HohonetError
 
-    failed = total = 0
-    for outcome in align_files(images, out, workers):
-        typer.echo(outcome.message, err=not outcome.done)
-        failed, total = failed + (not outcome.done), total + 1
-    if failed:
-        raise HohonetError(f"{failed} of {total} pictures were not aligned")
+    echo_outcomes(align_files(images, out, workers), "aligned")

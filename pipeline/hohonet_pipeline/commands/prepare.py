@@ -13,6 +13,7 @@ def prepare(
     height: Annotated[list[int] | None, typer.Option(help="A height to store; repeatable. [default: 512]")] = None,
     option: Annotated[list[str] | None, typer.Option("--set", "-S", help="A reader's option, as NAME=VALUE.")] = None,
     report: Annotated[Path | None, typer.Option(help="Also write a data report into this folder.")] = None,
+    check: Annotated[bool, typer.Option(help="Refuse a result whose labels do not fit its pictures.")] = True,
     workers: Annotated[int | None, typer.Option(min=1, help="Processes; by default one per core.")] = None,
 ) -> None:
     """Turn a dataset, as it is distributed, into a checked cache."""
@@ -33,7 +34,7 @@ def prepare(
         out,
         height or [512],
         options=parse_assignments(option),
-        check=require_sound,
+        check=require_sound if check else None,
         code=digest(fingerprints([prepare_cache.__module__, reader_module(dataset)])),
         workers=workers,
     )

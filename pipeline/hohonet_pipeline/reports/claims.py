@@ -18,6 +18,7 @@ ENOUGH_SEEDS = 3
 @dataclass(frozen=True)
 class Test:
     name: str
+    rows: tuple[str, ...]
     comparison: Comparison | None  # None if a side was not run, or on other samples
     counts: bool  # one training against another says nothing without several seeds of each
 
@@ -61,12 +62,13 @@ def _claims() -> dict[str, list[dict[str, Any]]]:
 def _test(table: Measured, claim: dict[str, Any], better: Any, worse: Any) -> Test:
     sides = [side if isinstance(side, dict) else {"row": side} for side in (better, worse)]
     name = " against ".join(", ".join(side.values()) for side in sides)
+    rows = tuple((claim | side)["row"] for side in sides)
     first, second = (_find(table, claim | side) for side in sides)
     if first is None or second is None:
-        return Test(name, None, False)
+        return Test(name, rows, None, False)
     one_training = first[0].about["checkpoints"] == second[0].about["checkpoints"]
     return Test(
-        name, compare(first[1], second[1]), one_training or min(first[1].seeds, second[1].seeds) >= ENOUGH_SEEDS
+        name, rows, compare(first[1], second[1]), one_training or min(first[1].seeds, second[1].seeds) >= ENOUGH_SEEDS
     )
 
 

@@ -19,6 +19,7 @@ class Plan(StagePlan):
     source: str
     options: dict[str, Any]
     heights: tuple[int, ...]
+    check: bool
     homes: Homes | None  # if it is synthetic
     subset: str | None
     raw: Path
@@ -38,7 +39,7 @@ def run(plan: Plan) -> None:
         plan.heights,
         options=plan.options,
         provenance=provenance,
-        check=require_sound,
+        check=require_sound if plan.check else None,
         code=plan.identity,
     )
 

@@ -45,6 +45,7 @@ def plan_dataset(key: str, dataset: Dataset, places: Places) -> PlannedDataset:
         source=source,
         options=dataset.options,
         heights=dataset.heights,
+        check=dataset.check,
         homes=homes,
         subset=None if homes else sources.subset_description(Path(), source),
         raw=places.raw(key),

@@ -19,6 +19,7 @@ class Dataset(Settings):
     source: str | None = None  # its name in local/sources.yaml, if that is not its format's
     heights: tuple[PositiveInt, ...] = Field((512,), min_length=1)
     options: dict[str, Any] = Field(default_factory=dict)
+    check: bool = True
     homes: dict[str, Any] | None = None
     panoramas: PositiveInt | None = None  # in the whole dataset, as published
 

@@ -1,0 +1,135 @@
+"""What the real DVC reruns after each kind of change. The tests share one small study, and run in order."""
+
+import pytest
+
+from hohonet.data.synthetic.generate import Homes, generate
+from workspace import Workspace
+
+NEW_MODEL = """
+import torch
+
+from hohonet.models.network import Architecture, Network
+
+
+class TinyConfig(Architecture):
+    def build(self):
+        return Tiny(self)
+
+
+class Tiny(Network):
+    def __init__(self, config):
+        super().__init__(config)
+        self.layer = torch.nn.Conv2d(3, 1, 1)
+
+    def forward(self, x):
+        return {"depth": self.layer(x).float()}
+"""
+
+
+def trainings(stages):
+    return {stage.removeprefix("train@") for stage in stages if stage.startswith("train@")}
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    workspace = Workspace(tmp_path_factory.mktemp("study"), "demo")
+    model = {"name": "hohonet", "backbone": "resnet18", "height": 32, "channels": 16, "feed_forward": 16, "latent": 8}
+    depth = {"like": "small", "data": "homes", "table": "depth"}
+    homes = {"homes": 7, "panoramas": 1, "height": 32}
+    with workspace.params() as params:
+        params["datasets"] = {
+            "homes": {
+                "format": "stanford2d3d",
+                "report": "main",
+                "origin": "synthetic",
+                "heights": [32],
+                "homes": homes,
+            }
+        }
+        params["templates"] = {"small": {"task": "depth", "model": model, "recipe": {"steps": 1, "pretrained": False}}}
+        params["experiments"] = {
+            "first": depth | {"row": "First"},
+            "blind": depth | {"row": "Blind", "model": {"name": "blind"}},
+        }
+        params["tables"] = {"depth": params["tables"]["quick-depth"] | {"report": "main"}}
+        params["reports"] = {"main": params["reports"]["main"]}
+        params["profiles"] = {"demo": {}, "smoke": {"datasets": {"homes": {"origin": "none"}}}}
+        params |= {"reuses": {}, "timed": [], "figures": []}
+    assert trainings(workspace.repro()) == {"first", "blind"}
+    return workspace
+
+
+def test_a_second_run_does_nothing(study):
+    assert study.repro() == set()
+
+
+def test_another_profile_and_back_trains_nothing(study):
+    before = study.results("demo")
+    for profile in ("smoke", "demo"):
+        with study.params() as params:
+            params["profile"] = profile
+        ran = study.repro()
+    assert ran == {"resolve", "report@main"}
+    assert study.results("demo").equals(before)
+    assert set(study.results("smoke")["status"]) == {"not run"}
+
+
+def test_a_learning_rate_reruns_its_experiment_alone(study):
+    with study.params() as params:
+        params["experiments"]["first"]["recipe"] = {"learning_rate": 0.01}
+    assert study.repro() == {"resolve", "train@first", "score@first", "table@depth", "report@main"}
+
+
+def test_a_new_model_is_one_file_and_one_entry_and_runs_alone(study):
+    (study.folder / "hohonet/models/architectures/tiny.py").write_text(NEW_MODEL)
+    with study.params() as params:
+        params["experiments"]["tiny"] = params["experiments"]["blind"] | {"row": "=Tiny|<b>", "model": {"name": "tiny"}}
+    assert study.repro() == {"resolve", "train@tiny", "score@tiny", "table@depth", "report@main"}
+    assert "'=Tiny|<b>" in set(study.results("demo")["row"])
+    assert r"=Tiny\|\<b\>" in (study.folder / "reports/demo/README.md").read_text()
+
+
+def test_a_metric_or_the_report_retrains_nothing(study):
+    before = study.results("demo").query("metric == 'mae'")["value"]
+    study.edit("hohonet/tasks/depth/metrics.py", '"mae": np.mean(error)', '"mae": 2 * np.mean(error)')
+    study.edit("pipeline/hohonet_pipeline/reports/templates/report.md.jinja", "Every cell", "Each single cell")
+    assert trainings(study.repro()) == set()
+    assert list(study.results("demo").query("metric == 'mae'")["value"]) == pytest.approx(list(2 * before), rel=1e-4)
+    assert "Each single cell" in (study.folder / "reports/demo/README.md").read_text()
+
+
+@pytest.mark.parametrize(
+    ("file", "stale"),
+    [
+        ("models/heads.py", {"first"}),
+        ("tasks/depth/objective.py", {"first", "blind", "tiny"}),
+        ("training/trainer.py", {"first", "blind", "tiny"}),
+    ],
+)
+def test_a_model_a_loss_or_the_trainer_makes_all_that_use_it_stale(study, file, stale):
+    study.edit(f"hohonet/{file}", "\nfrom hohonet", "\n# edited\nfrom hohonet")
+    study.repro("resolve")
+    status = study.run("dvc", "status").stdout
+    study.edit(f"hohonet/{file}", "\n# edited\n", "\n")
+    assert trainings(line.removesuffix(":") for line in status.splitlines()) == stale
+
+
+def test_a_stage_refuses_code_that_its_plan_does_not_name(study):
+    result = study.run("hohonet", "stage", "data/demo/plan/train/first.json", check=False)
+    assert result.returncode == 1
+    assert "trainer.py has changed since this stage was planned" in result.stdout
+
+
+@pytest.mark.slow
+def test_moving_a_real_copy_retrains_nothing_and_its_path_reaches_no_output(study, tmp_path):
+    generate("stanford2d3d", tmp_path / "secret-place", Homes(homes=7, panoramas=1, height=32, seed=5), workers=1)
+    with study.params() as params:
+        params["datasets"]["homes"]["origin"] = "real"
+    study.run("hohonet", "source", "stanford2d3d", tmp_path / "secret-place")
+    assert trainings(study.repro()) == {"first", "blind", "tiny"}
+    study.run("hohonet", "source", "stanford2d3d", (tmp_path / "secret-place").rename(tmp_path / "secret-shelf"))
+    assert study.repro() == {"resolve", "source@homes"}
+    outputs = [path for folder in ("data/demo", "reports", "tracking") for path in (study.folder / folder).rglob("*")]
+    assert not [
+        path for path in [study.folder / "dvc.lock", *outputs] if path.is_file() and b"secret-" in path.read_bytes()
+    ]

@@ -1,0 +1,139 @@
+"""Tables as pure functions of scores: published numbers, marks and verdicts."""
+
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from hohonet.tasks.depth.metrics import DepthSummary
+from hohonet_pipeline.reports.cells import Measured
+from hohonet_pipeline.reports.claims import judge_claims
+from hohonet_pipeline.reports.grids import make_grid
+from hohonet_pipeline.reports.published import published
+from hohonet_pipeline.reports.rows import Row
+from hohonet_pipeline.study.loading import Study
+from hohonet_pipeline.study.planning import Planner
+from workspace import PROJECT
+
+PAPER = Study(PROJECT / "params.yaml", "paper")
+HOUSES = np.random.default_rng(0).uniform(0.2, 0.6, 20)
+
+
+@pytest.fixture
+def row(tmp_path):
+    def make(label, error, seeds=1, kind="trained", data=None, **fields):
+        folder = tmp_path / label
+        folder.mkdir(exist_ok=True)
+        scores = [
+            {"id": str(house), "house": str(house), "room": "", "protocol": "clip-10m", "fold": "", "seed": seed}
+            | {metric.name: usual + error + 0.001 * seed for metric in DepthSummary.metrics}
+            for house, usual in enumerate(HOUSES)
+            for seed in range(seeds)
+        ]
+        pd.DataFrame(scores).to_parquet(folder / "scores.parquet")
+        data = {"synthetic": False, "subset": None, "panoramas": 100, "damaged": 0} | (data or {})
+        (folder / "about.json").write_text(json.dumps({"checkpoints": {"seed0": label}, "data": data}))
+        (folder / "runs.json").write_text("{}")
+        defaults = {"dataset": "Matterport3D", "network": "", "model": {}, "protocols": ["clip-10m"], "align": False}
+        defaults |= {"counts": {}, "whole_dataset": 100, "all_folds": True, "guessed": "", "note": "", "not_run": None}
+        return Row(
+            key=label, label=label, kind=kind, longer="", scores=folder, runs=folder / "runs.json", **defaults | fields
+        )
+
+    return make
+
+
+def table(name, rows, as_published=True):
+    return Measured(name, PAPER.tables[name], rows, as_published, None)
+
+
+def mae(measured, label):
+    return next(
+        cell for cell in measured.cells() if (cell.row, cell.metric, cell.dataset) == (label, "mae", "Matterport3D")
+    )
+
+
+def test_a_real_result_stands_beside_the_published_one_with_the_difference(row):
+    measured = table("hohonet-2", [row("HoHoNet", 0.3 - HOUSES.mean())])
+    assert (mae(measured, "HoHoNet").value, mae(measured, "HoHoNet").published) == pytest.approx((0.3, 0.2862))
+    rival = mae(measured, "BiFuse")
+    assert (rival.status, rival.published, np.isnan(rival.value)) == ("published", 0.3470, True)
+    grid = make_grid(measured.table.views[0], measured.cells(), measured.metrics, with_speed=True)
+    assert "published 0.2862 (+0.0138)" in grid.markdown()
+    assert "BiFuse (published)" in grid.markdown()
+
+
+@pytest.mark.parametrize("data", [{"synthetic": True}, {"subset": "area 3"}, {"panoramas": 50}])
+def test_synthetic_data_or_a_subset_never_meets_a_published_number(row, data):
+    assert all(np.isnan(cell.published) for cell in table("hohonet-2", [row("HoHoNet", 0, data=data)]).cells())
+
+
+def test_rows_are_marked(row):
+    rows = [row("good", 0), row("bad", 0.2), row("blind", 0.1, kind="blind"), row("theirs", 0.2, kind="weights")]
+    rows += [
+        row("counted", 0, counts={"test": 2971}),
+        row("right", 0, counts={"test": 20}),
+        row("absent", 0, not_run="no data"),
+    ]
+    measured = table("hohonet-2", rows)
+    assert {entry.label: mae(measured, entry.label).status for entry in rows} == {
+        "good": "measured",
+        "bad": "measured; undertrained",
+        "blind": "measured",
+        "theirs": "measured; given weights",
+        "counted": "measured; other count",
+        "right": "measured",
+        "absent": "not run",
+    }
+
+
+@pytest.mark.parametrize(
+    ("gains", "seeds", "verdict"),
+    [
+        ((0.05, 0.05, 0.05), 3, "supported"),
+        ((0.05, 0.05, -0.05), 3, "contradicted"),
+        ((0.05, 0.05, 0.0001), 3, "undecided"),
+        ((0.05, 0.05, 0.05), 2, "undecided"),
+        ((0.05, 0.05, -0.05), 1, "undecided"),
+        ((0.05, 0.05), 3, "undecided"),
+    ],
+)
+def test_a_claims_verdict(row, gains, seeds, verdict):
+    pairs = zip(("", " + Bi-LSTM", " + MHSA"), gains, strict=False)
+    rows = [row(name + ending, error, seeds) for ending, gain in pairs for name, error in (("HC", gain), ("EHC", 0))]
+    assert judge_claims(table("hohonet-1a", rows))[0].verdict == verdict
+
+
+def test_a_name_stays_text_in_latex(row):
+    measured = table("hohonet-1c", [row(r"50% & \input{x}_1", 0)], as_published=False)
+    latex = make_grid(measured.table.views[0], measured.cells(), measured.metrics, with_speed=True).latex("δ₁")
+    assert r"50\% \& \textbackslash{}input\{x\}\_1 & 20 & " in latex
+    assert latex.isascii()
+
+
+def test_each_published_row_of_ours_and_each_claim_names_a_planned_row(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    planned = {(entry.table, entry.row.label) for entry in Planner(PAPER).rows.values()}
+    quoted = {(name, label) for name, label, *_ in published()} - planned
+    assert {name for name, _ in quoted} == {"hohonet-2", "hohonet-3a", "hohonet-3b"}
+    assert not [label for _, label in quoted if "HoHoNet" in label]
+    for name in PAPER.tables:
+        sides = {side for verdict in judge_claims(table(name, [])) for test in verdict.tests for side in test.rows}
+        assert {(name, side) for side in sides} <= planned
+
+
+def test_the_published_numbers_are_exactly_those_of_the_papers_tables(reference):
+    for prefix, file in (("hohonet", "hohonet.txt"), ("psmnet", "psmnet-supplement.txt")):
+        lines = [line for line in Path(reference, "papers", file).read_text().splitlines() if line.count("\t") >= 3]
+        cells = [cell for line in lines for cell in re.split(r"[\t/]", line.partition("\t")[2])]
+        theirs = [float(cell) for cell in cells if re.fullmatch(r" ?[\d.]+ ?", cell)]
+        ours = [
+            round(value * (100 if name[0] == "hohonet-4" else 1), 4)
+            for name, value in published().items()
+            if name[0].startswith(prefix)
+        ]
+        repeated = [28.35, 30.92] if prefix == "hohonet" else []  # Table 4 prints the upright camera twice
+        assert sorted(ours + repeated) == sorted(theirs)

@@ -1,0 +1,43 @@
+import numpy as np
+import pytest
+
+from hohonet.data.corner_files import write_corners
+from hohonet.data.images import write_image
+from hohonet.errors import HohonetError
+from hohonet.models.network import Network
+from hohonet.tasks.saved import SavedPredictions
+from hohonet.training.evaluator import evaluate
+from small import small_hohonet
+
+
+class CopiesItsDepthInput(Network):
+    def forward(self, x):
+        return {"depth": x[:, 3:]}
+
+
+def test_a_prediction_for_a_tilted_camera_is_turned_back_before_it_is_scored(synthetic_cache):
+    model, protocols = CopiesItsDepthInput(small_hohonet(input="rgbd", height=64)), ["clip-10m", "pitch-30", "roll-20"]
+    scores = evaluate(model, synthetic_cache("stanford2d3d"), "depth", ["test"], protocols)
+    upright, pitched, rolled = scores.groupby("protocol")["delta_1"].mean()[protocols]
+    assert upright - 0.06 < min(pitched, rolled) <= max(pitched, rolled) < upright
+
+
+def test_saved_truth_scores_perfectly_under_any_usual_name(synthetic_cache, tmp_path):
+    stanford, zind = synthetic_cache("stanford2d3d"), synthetic_cache("zind")
+    for position in stanford.select(["test"]):
+        record = stanford.read(position)
+        authors_name = f"camera_{record.id.split('/')[1]}_office_1_frame_equirectangular_domain_rgb"
+        write_image(tmp_path / f"{authors_name}.depth.png", np.rint(1000 * record.depth).astype(np.uint16))
+        write_image(tmp_path / f"{record.id}.SEMANTIC.png", record.semantic % 255)
+    for position in zind.select(["test"]):
+        record = zind.read(position)
+        write_corners(tmp_path / f"{record.id.replace('/', '_')}.layout.txt", record.layout)
+
+    assert evaluate(SavedPredictions(tmp_path, "depth", 64), stanford, "depth")["mae"].max() < 5e-4
+    assert evaluate(SavedPredictions(tmp_path, "layout", 64), zind, "layout")["iou_3d"].min() > 0.998
+    confusion = evaluate(SavedPredictions(tmp_path, "semantic", 64), stanford, "semantic")["confusion"].sum()
+    assert 0 < confusion.reshape(13, 13).trace() == confusion.sum()
+    with pytest.raises(HohonetError, match=r"has no area_1/\w+\.depth\.png"):
+        evaluate(SavedPredictions(tmp_path, "depth", 64), stanford, "depth", ["all"])
+    with pytest.raises(HohonetError, match="name the task"):
+        SavedPredictions(tmp_path, None, 64)

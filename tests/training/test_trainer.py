@@ -1,0 +1,97 @@
+import numpy as np
+import pytest
+import torch
+
+from hohonet.data.augment import Augmentation
+from hohonet.data.classes import CLASSES, UNLABELLED
+from hohonet.errors import HohonetError
+from hohonet.models.architectures.blind import BlindConfig
+from hohonet.tasks.objective import make_objective
+from hohonet.training import resume
+from hohonet.training.evaluator import evaluate
+from hohonet.training.recipe import Recipe
+from hohonet.training.trainer import train
+from small import small_hohonet
+
+AUGMENT = Augmentation(roll="any", flip=True, gamma=1.2)
+
+
+def recipe(**changes):
+    return Recipe(**{"steps": 4, "batch": 2, "pretrained": False, "augment": AUGMENT} | changes)
+
+
+def same_weights(first, second):
+    return all(map(torch.equal, first.state_dict().values(), second.state_dict().values()))
+
+
+@pytest.fixture(scope="module")
+def stanford(synthetic_cache):
+    return synthetic_cache("stanford2d3d")
+
+
+def test_a_seed_decides_the_weights_and_a_stopped_training_ends_with_the_same(stanford, tmp_path, monkeypatch):
+    undisturbed, curve = train(small_hohonet(), recipe(), stanford)
+    assert not same_weights(undisturbed, train(small_hohonet(), recipe(seed=1), stanford)[0])
+
+    def stop_halfway(point):
+        if point["step"] == 2:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(resume, "SECONDS_BETWEEN_SAVES", 0)
+    with pytest.raises(KeyboardInterrupt):
+        train(small_hohonet(), recipe(), stanford, snapshot=tmp_path / "state", on_point=stop_halfway)
+    points = []
+    resumed, whole_curve = train(
+        small_hohonet(), recipe(), stanford, snapshot=tmp_path / "state", on_point=points.append
+    )
+    assert [point["step"] for point in points] == [3, 4]
+    assert whole_curve == curve
+    assert same_weights(resumed, undisturbed)
+
+
+@pytest.mark.parametrize(
+    ("task", "dataset"), [("depth", "stanford2d3d"), ("semantic", "stanford2d3d"), ("layout", "zind")]
+)
+def test_each_task_learns(task, dataset, synthetic_cache):
+    settings = recipe(steps=25, batch=4, learning_rate=3e-3)
+    losses = [point["loss"] for point in train(small_hohonet(task), settings, synthetic_cache(dataset))[1]]
+    assert np.mean(losses[-5:]) < 0.8 * np.mean(losses[:2])
+
+
+def test_a_loss_that_is_not_finite_stops_the_training(stanford):
+    with pytest.raises(HohonetError, match=r"the depth loss is (nan|inf)"):
+        train(small_hohonet(), recipe(optimiser="sgd", learning_rate=1e30), stanford)
+
+
+def test_the_papers_rate_falls_once_an_epoch():
+    rates = [Recipe(epochs=2, learning_rate=1).rate(step, steps_per_epoch=2) for step in range(4)]
+    assert rates == pytest.approx([1, 1, 0.5**0.9, 0.5**0.9])
+
+
+def test_losses_leave_out_missing_unlabelled_and_blank_pixels():
+    depth = make_objective(small_hohonet("depth"), AUGMENT)
+    assert depth.losses({"depth": torch.tensor([9.0, 3, 1])}, {"depth": torch.tensor([0.0, 2, 4])})["depth"] == 2
+    assert depth.losses({"depth": torch.ones(3)}, {"depth": torch.zeros(3)})["depth"] == 0
+
+    semantic, wall = make_objective(small_hohonet("semantic"), AUGMENT), CLASSES.index("wall")
+    batch = {"semantic": torch.tensor([[[wall, UNLABELLED, 0]]]), "input": torch.tensor([[[[1.0, 1, 0]]]])}
+    loss = semantic.losses({"semantic": torch.zeros(1, 13, 1, 3)}, batch)["semantic"]
+    assert loss.item() == pytest.approx(0.19112 * np.log(13), rel=1e-4)  # the authors' checkpoints hold this weight
+
+
+def test_the_blind_model_is_the_median_of_the_depth_that_is_there(stanford):
+    model, _ = train(BlindConfig(tasks=("depth",), height=32), Recipe(), stanford)
+    depths = np.stack([stanford.read(position, 32).depth[16] for position in stanford.select(["train"])])
+    expected = [np.quantile(column[column > 0], 0.5, method="lower") for column in depths.T]
+    np.testing.assert_allclose(model(torch.rand(1, 3, 32, 64))["depth"][0, 0, 16], expected)
+
+
+def test_evaluation_gives_one_row_per_sample_and_protocol(stanford):
+    model = small_hohonet().build()
+    scores = evaluate(model, stanford, "depth", ["fold2/test"], ["clip-10m", "median"])
+    assert len(scores) == 2 * len(stanford.select(["fold2/test"]))
+    assert set(scores["house"]) == {"area_2", "area_4"}
+    with pytest.raises(HohonetError, match="predicts depth, not semantic"):
+        evaluate(model, stanford, "semantic")
+    with pytest.raises(HohonetError, match="did you mean 'clip-10m'"):
+        evaluate(model, stanford, "depth", protocols=["clip10m"])
