@@ -32,7 +32,8 @@ def _load_released(path: Path) -> Network:
     for authors in RELEASED:
         if authors.recognises(state):
             try:
-                return restore(*authors.convert(state), path)
+                config, weights = authors.convert(state)
+                return restore(config, weights, path)
             except (KeyError, ValidationError):
                 raise HohonetError(f"{path} holds a variant that is not in the paper, such as HarDNet") from None
     raise HohonetError(f"{path} holds neither HoHoNet nor HorizonNet as their authors released them")

@@ -118,3 +118,12 @@ def test_the_loss_is_least_for_the_true_room(name):
 def test_an_unknown_protocol_is_named():
     with pytest.raises(HohonetError, match="did you mean 'manhattan'"):
         decode("horizonnet", ELL, "manhatan")
+
+
+def test_plan_targets_lie_where_the_views_show_the_room():
+    surfaces = torch.from_numpy(targets_of(configure("dulanet", 128), ELL)["surfaces"])[None]
+    atlantanet = configure("atlantanet", 64)
+    ceiling, floor = targets_of(atlantanet, ELL)["plans"]
+    for up, plan in [(True, ceiling), (False, floor), (True, targets_of(configure("dulanet", 128), ELL)["plan"][0])]:
+        seen = atlantanet.view.project(surfaces, up=up)[0, 0].numpy()
+        assert np.minimum(seen, plan).sum() > 0.88 * np.maximum(seen, plan).sum()

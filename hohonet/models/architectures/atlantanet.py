@@ -15,6 +15,8 @@ from hohonet.models.refinement import BiLSTM
 
 # The strides of the three convolutions that bring each stage of the backbone to the size of its last.
 REDUCTIONS = ((2, 2, 2), (1, 2, 2), (1, 1, 2), (1, 1, 1))
+# The logits are normalised, and their spread and mean change slowly. These suit a room that fills a tenth of its view.
+INITIAL_LOGITS = {"weight": 3.0, "bias": -4.0}
 
 
 class AtlantaNetConfig(LayoutArchitecture):
@@ -59,8 +61,11 @@ class AtlantaNet(Network):
         self.dropout = nn.Dropout(config.dropout)
         widths = [config.channels, *(config.decoder_channels // 2**step for step in range(4)), 1]
         steps = [nn.Sequential(nn.Upsample(scale_factor=2), *conv_block(*pair, bias=True)) for pair in pairwise(widths)]
-        # The last ReLU is left to the decoder, so that the loss also reaches pixels that are wrongly below zero.
-        self.decoder = nn.Sequential(*steps[:-1], steps[-1][:-1])
+        # The last step has no ReLU, which would keep the loss from pixels that are wrongly below zero.
+        upsample, convolution, normalisation, _ = steps.pop()
+        for name, value in INITIAL_LOGITS.items():
+            nn.init.constant_(normalisation.get_parameter(name), value)
+        self.decoder = nn.Sequential(*steps, nn.Sequential(upsample, convolution, normalisation))
 
     def forward(self, x: Tensor) -> dict[str, Tensor]:
         check_input(self.config, x)

@@ -1,6 +1,7 @@
 import cv2
 import numpy as np
 import shapely
+from scipy.special import expit
 
 from hohonet.geometry import sphere
 from hohonet.geometry.layout import ASSUMED_CAMERA_HEIGHT, Layout
@@ -38,7 +39,8 @@ class AtlantaNetDecoder(OutlineDecoder):
 
     def _outline(self, logits: np.ndarray) -> tuple[np.ndarray, float]:
         """The room on the view's plane, cut out at Otsu's threshold, and its reliability."""
-        grey = logits.clip(min=0) / max(float(logits.max()), 1e-6) * 255
+        probability = expit(logits)
+        grey = probability / max(float(probability.max()), 1e-6) * 255
         level, _ = cv2.threshold(grey.astype(np.uint8), 0, 255, cv2.THRESH_BINARY | cv2.THRESH_OTSU)
         pieces = [shapely.Polygon(ring) for ring in trace_regions(grey, level + 0.5, self.config.view)]
         if not pieces:
