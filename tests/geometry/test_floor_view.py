@@ -8,6 +8,7 @@ from scipy.ndimage import gaussian_laplace
 
 from hohonet.data.prepare import prepare
 from hohonet.data.source import Source
+from hohonet.data.synthetic.generate import Homes, generate
 from hohonet.data.tensors import unit_image
 from hohonet.geometry import sphere
 from hohonet.geometry.floor_view import FloorView
@@ -50,7 +51,8 @@ def likeness(pair, pose):
     return np.corrcoef(detail[:, shared])[0, 1]
 
 
-def check_floors_coincide(cache):
+def check_floors_coincide(homes, folder):
+    cache = prepare("zind", Source(homes), folder, [128], workers=1)
     items = list_pairs(cache, ["all"], ["layout"])
     pairs = [Pair.of(item, cache.read(item.a), cache.read(item.b)) for item in items[items.overlap > 0.5][:20]]
     slips = [Pose(x=0.3), Pose(x=-0.3), Pose(y=0.3), Pose(y=-0.3), Pose(angle=0.2), Pose(angle=-0.2)]
@@ -58,9 +60,10 @@ def check_floors_coincide(cache):
     assert true > max(slipped) + 0.05
 
 
-def test_synthetic_floors_coincide_under_the_true_pose(synthetic_cache):
-    check_floors_coincide(synthetic_cache("zind"))
+def test_synthetic_floors_coincide_under_the_true_pose(tmp_path):
+    generate("zind", tmp_path / "homes", Homes(homes=4, panoramas=5, height=128), workers=1)
+    check_floors_coincide(tmp_path / "homes", tmp_path / "cache")
 
 
 def test_real_floors_coincide_under_the_true_pose(reference, tmp_path):
-    check_floors_coincide(prepare("zind", Source(reference / "data/zind/homes"), tmp_path / "cache", [128], workers=1))
+    check_floors_coincide(reference / "data/zind/homes", tmp_path / "cache")
