@@ -75,11 +75,12 @@ templates:
   layoutnet:
     like: layout
     model: {name: layoutnet}
-    recipe: {decay_power: 0, clip_gradient: 5}
+    recipe: {decay_power: 0, clip_gradient: 5, augment: {roll: any}}
     guessed: the number of epochs
   atlantanet:
     like: layout
     model: {name: atlantanet}
+    recipe: {augment: {roll: any}}
     guessed: its training code was never released
   on_matterport:
     counts: {train: 1647, test: 458}
@@ -325,27 +326,27 @@ profiles:
   demo:
     timing_rounds: 15
     datasets:
-      matterport3d: {origin: synthetic, heights: [64, 128], homes: {homes: 48, panoramas: 6, height: 128}}
-      stanford2d3d: {origin: synthetic, heights: [32, 64, 128], homes: {homes: 42, panoramas: 8, height: 128}}
-      matterport_layout: {origin: synthetic, heights: [64, 128], homes: {homes: 48, panoramas: 6, height: 128}}
-      zind: {origin: synthetic, heights: [64, 128], homes: {homes: 48, panoramas: 10, height: 128}}
+      matterport3d: {origin: synthetic, heights: [64, 128], homes: {homes: 56, panoramas: 6, height: 128}}
+      stanford2d3d: {origin: synthetic, heights: [32, 64, 128], homes: {homes: 49, panoramas: 8, height: 128}}
+      matterport_layout: {origin: synthetic, heights: [64, 128], homes: {homes: 60, panoramas: 6, height: 128}}
+      zind: {origin: synthetic, heights: [64, 128], homes: {homes: 80, panoramas: 10, height: 128}}
     templates:
       hohonet:
         model: {backbone: resnet18, height: 64, components: 8, channels: 256, feed_forward: 512, latent: 128}
-        recipe: {learning_rate: 1e-3, warmup: 0.05, steps: 400}
+        recipe: &brisk {learning_rate: 1e-3, decay_power: 0.9, warmup: 0.05, batch: 4, steps: 400}
       ablation: {recipe: {steps: 150}}
       subset_depth: {model: {height: 64}, recipe: {steps: 150}}
-      semantic: {model: {backbone: resnet18, height: 64, components: 16}, recipe: {steps: 200}}
-      simple_semantic: {model: {backbone: simple, height: 64}, recipe: {batch: 4, steps: 40}}
-      layout: {model: {backbone: resnet18}, recipe: {steps: 500}}
-      horizonnet: {model: {backbone: resnet18, hidden: 64}, recipe: {batch: 4, steps: 200}}
-      led2net: {model: {backbone: resnet18, hidden: 64}, recipe: {learning_rate: 1e-3, decay_power: 0.9, batch: 4, steps: 200}}
-      dulanet: {model: {backbone: resnet18, decoder_channels: 64}, recipe: {learning_rate: 1e-3, decay_power: 0.9, steps: 150}}
-      layoutnet: {model: {backbone: resnet18, decoder_channels: 64}, recipe: {decay_power: 0.9, steps: 150}}
-      atlantanet: {model: {backbone: resnet18, view_size: 64, channels: 128, decoder_channels: 64}, recipe: {steps: 150}}
+      semantic: {model: {backbone: resnet18, height: 64, components: 16}, recipe: {steps: 250}}
+      simple_semantic: {model: {backbone: simple, height: 48}, recipe: {batch: 4, steps: 80}}
+      layout: {model: {backbone: resnet18}, recipe: {steps: 400, augment: {gamma: 1.5, stretch: 1.5}}}
+      horizonnet: {model: {backbone: resnet18, hidden: 64, dropout: 0}, recipe: &rival {<<: *brisk, steps: 250}}
+      led2net: {model: {backbone: resnet18, hidden: 64, dropout: 0}, recipe: *rival}
+      dulanet: {model: {backbone: resnet18, decoder_channels: 128, dropout: 0}, recipe: *rival}
+      layoutnet: {model: {backbone: resnet18, decoder_channels: 64}, recipe: *rival}
+      atlantanet: {model: {backbone: resnet18, view_size: 64, channels: 128, decoder_channels: 64, dropout: 0}, recipe: *rival}
       psmnet:
         model: {height: 64, view_size: 64, width: 16, pose_head: search, skips: true}
-        recipe: {learning_rate: 1e-3, decay_power: 0.9, warmup: 0.05, batch: 4, steps: 400}
+        recipe: *brisk
     experiments:
       interp_32: {model: {components: 4}}
       interp_128: {model: {components: 16}}

@@ -47,7 +47,7 @@ class Augmentation(Settings):
         if self.roll != "none" or self.flip or self.stretch > 1 or self.tilt:
             warp = Warp(batch["inverse"], batch["image"].shape[2], upright=not self.tilt)
             resamplers = {"image": warp.image, "depth": warp.depth, "semantic": warp.labels}
-            batch |= {name: resample(batch[name]) for name, resample in resamplers.items() if name in batch}  # type: ignore[operator]
+            batch |= {name: resample(batch[name]) for name, resample in resamplers.items() if name in batch}
         if self.gamma > 1:
             batch["image"] = batch["image"] ** batch["gamma"][:, None, None, None]
         return batch

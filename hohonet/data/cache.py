@@ -130,7 +130,7 @@ class Cache:
         except (OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile) as error:
             raise HohonetError(f"{self.folder / row['shard']} is damaged ({error}); prepare the data again") from None
         return Record(
-            *(row[name] for name in ("id", "house", "room", "split")),
+            **{name: row[name] for name in ("id", "house", "room", "split")},
             **pixels,
             layout=layout_of(row),
             pose=pose_of(row),

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from hohonet.models.backbone import backbone_class
 from hohonet.models.compression import HeightCompression
 from hohonet.models.layers import Normalise
-from hohonet.models.layout_architecture import LayoutArchitecture, check_input
+from hohonet.models.layout_architecture import LayoutArchitecture
 from hohonet.models.network import Network
 from hohonet.models.refinement import BiLSTM
 
@@ -31,7 +31,7 @@ class HorizonTrunk(Network):
 
     def steps(self, x: Tensor) -> Tensor:
         """(B, W/4, outputs) in float32: half precision would move a far wall by decimetres."""
-        check_input(self.config, x)
+        self.check_input(x)
         horizontal = self.dropout(self.refinement(self.compression(self.backbone(self.normalise(x)))))
         with torch.autocast(x.device.type, enabled=False):
             return self.head(horizontal.transpose(1, 2).float())

@@ -3,9 +3,7 @@
 from typing import Literal
 
 from pydantic import Field
-from torch import Tensor
 
-from hohonet.errors import HohonetError
 from hohonet.models.backbone import BackboneName, backbone_class, backbone_module
 from hohonet.models.network import Architecture
 
@@ -21,9 +19,3 @@ class LayoutArchitecture(Architecture):
 
     def describe(self) -> str:
         return f"{backbone_class(self.backbone).title}, {super().describe()}"
-
-
-def check_input(config: Architecture, x: Tensor) -> None:
-    expected = (config.input_channels, config.height, 2 * config.height)
-    if x.shape[1:] != expected:
-        raise HohonetError(f"this model takes batches of shape {expected}, not {tuple(x.shape[1:])}")

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from typing import Any, ClassVar, Literal
 
 from pydantic import Field
-from torch import nn
+from torch import Tensor, nn
 
 from hohonet import plugins
 from hohonet.errors import HohonetError
@@ -54,6 +54,11 @@ class Network(nn.Module):
     def __init__(self, config: Architecture) -> None:
         super().__init__()
         self.config = config
+
+    def check_input(self, x: Tensor) -> None:
+        expected = (self.config.input_channels, self.config.height, 2 * self.config.height)
+        if x.shape[1:] != expected:
+            raise HohonetError(f"this model takes batches of shape {expected}, not {tuple(x.shape[1:])}")
 
     def load_pretrained(self) -> None:
         for part in self.modules():

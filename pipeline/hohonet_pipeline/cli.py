@@ -1,6 +1,8 @@
 """The `hohonet` command."""
 
+import atexit
 import errno
+import gc
 import os
 import sys
 
@@ -43,6 +45,10 @@ def main() -> None:
     load_dotenv(".env", encoding="utf-8-sig")
     for name, value in QUIET.items():
         os.environ.setdefault(name, value)
+    # Importing torch makes a million objects that never die. Searching them for cycles, over and over and once more
+    # on exit, is a fifth of a small stage's time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except HohonetError as error:

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from hohonet.geometry.floor_view import FloorView
 from hohonet.models.backbone import backbone_class
 from hohonet.models.layers import Normalise, conv_block
-from hohonet.models.layout_architecture import LayoutArchitecture, check_input
+from hohonet.models.layout_architecture import LayoutArchitecture
 from hohonet.models.network import Network
 from hohonet.models.refinement import BiLSTM
 
@@ -68,7 +68,7 @@ class AtlantaNet(Network):
         self.decoder = nn.Sequential(*steps, nn.Sequential(upsample, convolution, normalisation))
 
     def forward(self, x: Tensor) -> dict[str, Tensor]:
-        check_input(self.config, x)
+        self.check_input(x)
         views = torch.stack([self.view.project(x, up=True), self.view.project(x)], dim=1)
         pyramid = self.backbone(self.normalise(views.flatten(0, 1)))
         merged = torch.cat([reduce(stage) for reduce, stage in zip(self.reductions, pyramid, strict=True)], dim=1)

@@ -8,7 +8,6 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from hohonet.geometry.floor_view import FloorView
-from hohonet.models.layout_architecture import check_input
 from hohonet.models.network import Network
 from hohonet.models.plain_resnet import PlainResNet, PlainResNetArchitecture, up_conv
 
@@ -71,7 +70,7 @@ class DuLaNet(Network):
         )
 
     def forward(self, x: Tensor) -> dict[str, Tensor]:
-        check_input(self.config, x)
+        self.check_input(x)
         surfaces, features = self.panorama(x)
         additions = [weight * self._look_up(feature) for weight, feature in zip(FUSION_WEIGHTS, features, strict=True)]
         plan, _ = self.ceiling(self._look_up(x), additions)

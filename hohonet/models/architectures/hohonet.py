@@ -5,7 +5,6 @@ from typing import Literal
 from pydantic import Field, PositiveInt
 from torch import Tensor, nn
 
-from hohonet.errors import HohonetError
 from hohonet.models.backbone import BackboneName, backbone_class, backbone_module
 from hohonet.models.compression import EfficientHeightCompression, HeightCompression
 from hohonet.models.heads import Basis, ColumnHead, DenseHead, basis_matrix
@@ -58,9 +57,7 @@ class HoHoNet(Network):
         self.heads = nn.ModuleDict(_heads(config))
 
     def forward(self, x: Tensor) -> dict[str, Tensor]:
-        expected = (self.config.input_channels, self.config.height, 2 * self.config.height)
-        if x.shape[1:] != expected:
-            raise HohonetError(f"this model takes batches of shape {expected}, not {tuple(x.shape[1:])}")
+        self.check_input(x)
         horizontal = self.compression(self.backbone(self.normalise(x)))
         latent = self.to_latent(self.refinement(horizontal))
         return {name: head(latent) for name, head in self.heads.items()}

@@ -6,7 +6,6 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from hohonet.models.layout_architecture import check_input
 from hohonet.models.line_maps import line_maps
 from hohonet.models.network import Network
 from hohonet.models.plain_resnet import PlainResNet, PlainResNetArchitecture, up_conv
@@ -37,7 +36,7 @@ class LayoutNet(Network):
         self.corners = nn.ModuleList(map(up_conv, to_corners, [*widths, 1]))
 
     def forward(self, x: Tensor) -> dict[str, Tensor]:
-        check_input(self.config, x)
+        self.check_input(x)
         with torch.autocast(x.device.type, enabled=False):
             lines = line_maps(x.detach().float())
         *skips, edges = self.encoder(torch.cat([x, lines], dim=1))

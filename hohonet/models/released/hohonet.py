@@ -38,7 +38,7 @@ def convert(state: State) -> tuple[HoHoNetConfig, dict[str, Tensor]]:
     tasks = _tasks(state)
     heads = [(rf"^modalities\.{number}\.", f"heads.{task}.") for number, task in tasks.items()]
     ours = rename(_unwrap_padding(state), [*heads, *RULES])
-    config = HoHoNetConfig(tasks=tuple(tasks.values()), **_trunk(ours), **_dense_heads(ours))  # type: ignore[arg-type]
+    config = HoHoNetConfig(tasks=tuple(tasks.values()), **_trunk(ours), **_dense_heads(ours))
     flattened = {"compression.fuse.0.weight": 2, "heads.semantic.bias": 0}
     return config, {
         key: value.flatten(flattened[key]) if key in flattened else value

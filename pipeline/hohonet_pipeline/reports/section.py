@@ -65,7 +65,7 @@ def _data_note(result: Result) -> str:
 def _galleries(table: Measured, out: Path) -> Iterator[tuple[str, str]]:
     networks = [result for result in reversed(table.results.values()) if result.row.kind != "blind"]
     chosen = [table.results[key] for key in table.table.galleries if key in table.results]
-    for result in chosen or reversed({result.row.dataset: result for result in networks}.values()):
+    for result in chosen or list({result.row.dataset: result for result in networks}.values())[::-1]:
         name, row = f"gallery-{result.row.key}.jpg", result.row
         shutil.copyfile(row.scores / "gallery.jpg", out / name)
         yield name, f"{row.label} on {row.dataset}, {row.protocols[0]}. {result.about['caption']}"

@@ -31,7 +31,8 @@ class Plan(StagePlan):
 
 def run(plan: Plan) -> None:
     cache, gallery = Cache(plan.cache), make_gallery(plan.task)
-    examples, frames, checkpoints = [], [], {}
+    examples, checkpoints = [], {}
+    frames: list[pd.DataFrame] = []
 
     def keep(case: Any, prediction: Any) -> None:
         gallery.add(case, prediction)

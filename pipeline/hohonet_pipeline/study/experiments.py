@@ -67,7 +67,7 @@ def plan_experiment(key: str, study: Study, data: PlannedDataset, places: Places
         train_on=experiment.train_on,
         cache=places.cache(experiment.data),
         unfinished=places.unfinished(key),
-        **outputs,  # type: ignore[arg-type]
+        **outputs,
     )
     return PlannedExperiment(
         experiment, config, members, planned(training, [*config.modules_used(), objective_module(config)])
@@ -91,7 +91,7 @@ def _plan_adoption(experiment: Experiment, where: str, outputs: dict[str, Path])
     config, *others = (load_model(path).config for path in files.values())
     if any(other != config for other in others):
         raise HohonetError(f"{where}.weights hold different networks")
-    adoption = adopt.Plan(weights={member.name: (path, sha256(path)) for member, path in files.items()}, **outputs)  # type: ignore[arg-type]
+    adoption = adopt.Plan(weights={member.name: (path, sha256(path)) for member, path in files.items()}, **outputs)
     return PlannedExperiment(experiment, config, tuple(files), planned(adoption, config.modules_used()))
 
 

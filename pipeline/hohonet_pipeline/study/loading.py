@@ -49,7 +49,7 @@ class Study:
         for name in _lineage(templates, entry.get("like") if key in experiments else key, "template"):
             layers += [templates[name], self.profile.templates.get(name, {})]
         layers += [entry, self.profile.experiments.get(key, {})] if key in experiments else []
-        merged = reduce(merge, [*layers, self.profile.every], {})
+        merged: Values = reduce(merge, [*layers, self.profile.every], {})
         return {name: value for name, value in merged.items() if name != "like"}
 
     def experiment(self, key: str) -> Experiment:

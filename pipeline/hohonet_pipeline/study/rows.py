@@ -58,7 +58,7 @@ def plan_row(
         key=key,
         label=entry.row,
         dataset=data.title,
-        kind="blind" if experiment.is_blind else kind,  # type: ignore[arg-type]
+        kind="blind" if experiment.is_blind else kind,
         network=config.describe(),
         model=config.model_dump(mode="json"),
         protocols=protocols,
