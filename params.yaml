@@ -58,6 +58,10 @@ templates:
     task: layout
     model: {backbone: resnet34}
     recipe: {epochs: 300, augment: {roll: quarter, gamma: 2, stretch: 2}}
+  memorise:  # for `hohonet train`: can these labels be learnt at all?
+    task: layout
+    model: {name: hohonet, backbone: resnet18, height: 64, channels: 256, feed_forward: 512, latent: 128}
+    recipe: {learning_rate: 1e-3, warmup: 0.05, batch: 8, steps: 600}
   horizonnet:
     like: layout
     model: {name: horizonnet}

@@ -116,6 +116,7 @@ class Measured:
             "other count": bool(result.count_differences(protocol)),
             "some folds": not row.all_folds,
             "subset": bool(result.subset),
+            "rebuilt pairs": self.as_published and result.has_rebuilt_pairs,
         }
         return [mark for mark, applies in marks.items() if applies]
 

@@ -68,6 +68,10 @@ class Result:
         return not (self.data.get("synthetic") or self.subset) and self.row.all_folds
 
     @property
+    def has_rebuilt_pairs(self) -> bool:
+        return "official" in self.scores and not self.scores["official"].all()
+
+    @property
     def steps(self) -> int | None:
         return next((int(run["curve"][-1]["step"]) for run in self.trainings.values() if run["curve"]), None)
 

@@ -59,6 +59,7 @@ def _data_note(result: Result) -> str:
     data, name = result.data, result.row.dataset
     note = f"Synthetic homes in {name}'s format" if data["synthetic"] else name
     note += f", a subset: {result.subset}" if result.subset else ""
+    note += ", with pairs that we built, not PSMNet's official ones" if result.has_rebuilt_pairs else ""
     return note + (f"; {data['damaged']} damaged panoramas were left out." if data["damaged"] else ".")
 
 
