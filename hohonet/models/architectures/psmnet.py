@@ -78,7 +78,7 @@ class PSMNet(Network):
             # The layout's loss does not train the pose head.
             poses = torch.cat([torch.zeros_like(pose), outputs["pose"].detach()])
             moved = self._look_down(other, poses[len(pose) :])
-            pyramid = [torch.cat([both[: len(pose)], new]) for both, new in zip(pyramid[1:], moved[1:], strict=True)]
+            pyramid = [torch.cat([both[: len(pose)], new]) for both, new in zip(pyramid, moved, strict=True)]
         joint = self.joint_decoder(self.encoder.layer4(pyramid[-1]), pyramid, panoramas, poses)
         return outputs | {"joint": joint, "floors": torch.cat(panoramas.floors.chunk(2), dim=1)}
 

@@ -43,3 +43,9 @@ class Fuse(nn.Module):
 def side_by_side(first: Tensor, second: Tensor) -> Tensor:
     """The channels of both, in the memory order that convolutions are quickest with."""
     return torch.cat([first, second], dim=1).contiguous(memory_format=torch.channels_last)
+
+
+def channels_last_gradient(x: Tensor) -> Tensor:
+    """`x` itself. Resampling hands back gradients channels-first, and a CPU is slow on tensors of mixed orders."""
+    pixels = x.permute(0, 2, 3, 1)
+    return pixels.flatten().view_as(pixels).permute(0, 3, 1, 2)

@@ -7,13 +7,13 @@ import torch
 from torch import Tensor, nn
 
 from hohonet.geometry.floor_view import FloorView
-from hohonet.models.psmnet.layers import Fuse, Up, side_by_side
+from hohonet.models.psmnet.layers import Fuse, Up, channels_last_gradient, side_by_side
 
 LEVELS = 5
 # In a narrower layer, every ReLU may die.
 LEAST_WIDTH = 8
-# The decoder's levels that have the shape of an encoder's map, and that map's place in its pyramid.
-SKIPS = {1: -2, 2: -3}
+# The decoder's levels that have the size of an encoder's map, and that map's place in its pyramid.
+SKIPS = {1: 2, 2: 1, 3: 0}
 
 
 def level_widths(width: int) -> list[int]:
@@ -41,7 +41,7 @@ class PanoramaDecoder(nn.Module):
         levels = [deepest]
         for level, up in enumerate(self.ups):
             x = up(levels[-1])
-            levels.append(x + pyramid[self.skips[level]] if level in self.skips else x)
+            levels.append(x + pyramid[self.skips[level]][:, : x.shape[1]] if level in self.skips else x)
         return levels, self.head(levels[-1]).float()
 
 
@@ -61,14 +61,14 @@ class JointDecoder(nn.Module):
 
     def forward(self, deepest: Tensor, pyramid: list[Tensor], panoramas: Panoramas, poses: Tensor) -> Tensor:
         projected = [
-            fuse(*view.project(features, poses).chunk(2))
+            fuse(*view.project(channels_last_gradient(features), poses).chunk(2))
             for fuse, view, features in zip(self.fuse_projections, self.views, panoramas.levels, strict=True)
         ]
         x = self.fuse_views(*deepest.chunk(2))
         for level, up in enumerate(self.ups):
             x = up(side_by_side(x, 0.3 * 3**-level * projected[level]))
             if level in self.skips:
-                x = sum(pyramid[self.skips[level]].chunk(2), start=x)
+                x = sum(pyramid[self.skips[level]][:, : x.shape[1]].chunk(2), start=x)
         joint = self.head(self.fuse_branches(x, projected[-1])).float()
         if self.skips:
             joint = joint + torch.maximum(*self.views[-1].project(panoramas.floors, poses).chunk(2))

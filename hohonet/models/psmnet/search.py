@@ -11,7 +11,7 @@ from torch.nn.functional import avg_pool2d, conv2d, grid_sample, pad, unfold
 
 from hohonet.geometry import sphere
 from hohonet.geometry.floor_view import FloorView, rotate
-from hohonet.models.psmnet.layers import Up, conv_relu, side_by_side
+from hohonet.models.psmnet.layers import Up, channels_last_gradient, conv_relu, side_by_side
 from hohonet.models.psmnet.layout import Panoramas, level_widths
 
 MAX_TURN = math.radians(40)
@@ -84,8 +84,12 @@ class SearchHead(nn.Module):
         """Every input holds the anchors first, then the other views."""
         half, quarter = pyramid[:2]
         seen = side_by_side(panoramas.levels[-2], avg_pool2d(panoramas.floors.sigmoid(), 2))
-        projected = self.candidates.cells.project(seen, poses).contiguous(memory_format=torch.channels_last)
-        cells = self.to_half(self.to_quarter(features) + quarter) + half + self.from_panorama(projected)
+        projected = self.candidates.cells.project(channels_last_gradient(seen), poses)
+        cells = (
+            self.to_half(self.to_quarter(features) + quarter)
+            + half
+            + self.from_panorama(projected.contiguous(memory_format=torch.channels_last))
+        )
         descriptors, trust = self.describe(cells).float(), self.trust(panoramas.levels[-2]).float()
         pose = poses.chunk(2)[1]
         with torch.autocast(pose.device.type, enabled=False):
