@@ -91,10 +91,10 @@ class SearchHead(nn.Module):
             + self.from_panorama(projected.contiguous(memory_format=torch.channels_last))
         )
         descriptors, trust = self.describe(cells).float(), self.trust(panoramas.levels[-2]).float()
-        pose = poses.chunk(2)[1]
+        (anchor, other), pose = descriptors.chunk(2), poses.chunk(2)[1]
         with torch.autocast(pose.device.type, enabled=False):
             axes = torch.stack(edge_axes(panoramas.images, trust).chunk(2), dim=1)
-            match = self._floors_agree(*descriptors.chunk(2), pose) + self._axes_agree(axes, pose)[..., None]
+            match = self._floors_agree(anchor, other, pose) + self._axes_agree(axes, pose)[..., None]
             correction = match.flatten(1).softmax(dim=1) @ self.candidates.corrections.to(match)
         return {"correction": correction, "match": match.flatten(1), "axes": axes}
 

@@ -51,7 +51,8 @@ class TwoViewObjective(Objective):
         matrix = self.augmentation.draw_matrix(rng, 2 * height, pair.layouts[0])
         roll = self.roll.draw_matrix(rng, 2 * height)
         angle = np.sign(np.linalg.det(matrix)) * pair.pose.angle + np.arctan2(roll[1, 0], roll[0, 0])
-        pose = Pose(*matrix[:2, :2] @ (pair.pose.x, pair.pose.y), angle)
+        x, y = matrix[:2, :2] @ (pair.pose.x, pair.pose.y)
+        pose = Pose(x, y, angle)
         matrices = np.stack([matrix, orientation(yaw=-angle) @ matrix @ orientation(yaw=pair.pose.angle)])
         layouts = [move_layout(layout, moved) for layout, moved in zip(pair.layouts, matrices, strict=True)]
         values = {
