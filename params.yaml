@@ -61,7 +61,7 @@ templates:
   memorise:  # for `hohonet train`: can these labels be learnt at all?
     task: layout
     model: {name: hohonet, backbone: resnet18, height: 64, channels: 256, feed_forward: 512, latent: 128}
-    recipe: {learning_rate: 1e-3, warmup: 0.05, batch: 8, steps: 600}
+    recipe: {learning_rate: 1e-3, warmup: 0.05, batch: 32, steps: 500}
   horizonnet:
     like: layout
     model: {name: horizonnet}
@@ -90,7 +90,7 @@ templates:
     counts: {train: 1647, test: 458}
   on_zind:
     recipe: {epochs: 50, augment: {roll: any}}
-    guessed: the supplement does not say how its baselines were trained; this is HorizonNet's schedule for ZInD
+    guessed: the supplement does not say how its baselines were trained; this is 50 epochs on every visible layout
   psmnet:
     task: two_view
     model: {name: psmnet, height: 512}
@@ -150,7 +150,9 @@ experiments:
   zind_horizonnet: {like: [horizonnet, on_zind], data: zind, table: psmnet-1, row: HorizonNet}
   zind_hohonet: {like: [layout, on_zind], data: zind, table: psmnet-1, row: HoHoNet}
   zind_led2net: {like: [led2net, on_zind], data: zind, table: psmnet-1, row: LED²-Net}
-  psmnet: {like: psmnet, data: zind, table: psmnet-1, row: PSMNet, protocols: [true-pose, noisy-pose]}
+  psmnet:
+    {like: psmnet, data: zind, table: psmnet-1, row: PSMNet,
+     protocols: [noisy-pose, true-pose, noisy-pose-manhattan, true-pose-manhattan]}
   zind_blind: {like: [layout, on_zind], data: zind, table: psmnet-1, row: Image-blind, model: {name: blind}}
 
 reuses:
@@ -273,18 +275,22 @@ tables:
     task: two_view
     report: main
     views:
-      - title: By co-visibility
+      - title: By co-visibility, the baselines with our fitter
         metrics: [iou_2d, delta]
-        protocols: [true-pose, noisy-pose, registered]
-        strata: [overall, covis-high, covis-medium, covis-low]
-      - title: By spatial overlap
+        protocols: [noisy-pose, true-pose, registered]
+        strata: &covisibilities [overall, covis-high, covis-medium, covis-low]
+      - title: By co-visibility, each with its published post-processing
         metrics: [iou_2d, delta]
-        protocols: [true-pose, noisy-pose, registered]
+        protocols: [noisy-pose-manhattan, true-pose-manhattan]
+        strata: *covisibilities
+      - title: By spatial overlap, the baselines with our fitter
+        metrics: [iou_2d, delta]
+        protocols: [noisy-pose, true-pose, registered]
         strata: &overlaps [overall, overlap-high, overlap-medium, overlap-low]
     galleries: [psmnet, zind_hohonet]
     differs: &psmnet_differs
       The supplement gives neither its pose noise, its overlap strata, its δ nor its baselines' merging in full; ours
-      are in docs/two-views.md. The baselines use our fitter, not their Manhattan post-processing.
+      are in docs/two-views.md.
   psmnet-2:
     title: "PSMNet's Table II: pose errors"
     task: two_view
@@ -350,7 +356,7 @@ profiles:
       atlantanet: {model: {backbone: resnet18, view_size: 64, channels: 128, decoder_channels: 64, dropout: 0}, recipe: *rival}
       psmnet:
         model: {height: 64, view_size: 64, width: 16, pose_head: search, skips: true}
-        recipe: *brisk
+        recipe: {<<: *brisk, pretrained: false}
     experiments:
       interp_32: {model: {components: 4}}
       interp_128: {model: {components: 16}}

@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from hohonet.data.record import Record
 from hohonet.errors import HohonetError
+from hohonet.files import digest
 from hohonet.geometry.layout import Layout
 from hohonet.geometry.pose import Pose
 
@@ -53,6 +54,11 @@ def store(shard: zipfile.ZipFile, slot: int, record: Record, heights: Iterable[i
             if (pixels := getattr(resized, field)) is not None:
                 with shard.open(zipfile.ZipInfo(f"{slot}/{height}/{field}.npy"), "w") as member:
                     np.lib.format.write_array(member, np.ascontiguousarray(pixels))
+
+
+def checksums(shard: zipfile.ZipFile, height: int) -> list[int]:
+    """Of the pixels that a shard holds at one height."""
+    return [member.CRC for member in shard.infolist() if member.filename.split("/")[1] == str(height)]
 
 
 def index_row(record: Record, source: str, shard: str, slot: int) -> dict[str, Any]:
@@ -119,9 +125,7 @@ class Cache:
     def read(self, position: int, height: int | None = None, labels: Sequence[str] = PIXELS) -> Record:
         """One panorama at `height`, by default the largest stored. Pixel labels not in `labels` stay on disk."""
         height = height or max(self.heights)
-        stored = min((size for size in self.heights if size >= height), default=None)
-        if stored is None:
-            raise HohonetError(f"{self.folder} holds heights up to {max(self.heights)}; prepare it at {height}")
+        stored = self._stored_for(height)
         row = {name: column[position] for name, column in self._columns.items()}
         fields = ["image", *(field for field in PIXELS[1:] if field in labels and row[f"has_{field}"])]
         try:
@@ -137,6 +141,16 @@ class Cache:
             subsets=tuple(row["subsets"]),
             notes=tuple(row["notes"]),
         ).resized(height)
+
+    def fingerprint(self, height: int, tables: Sequence[str] = ()) -> str:
+        """Changes only with what a reader at this height, and of these tables, is given."""
+        parts = self.description["parts"]
+        return digest([parts.get(name) for name in ("index", str(self._stored_for(height)), *tables)])
+
+    def _stored_for(self, height: int) -> int:
+        if height > max(self.heights):
+            raise HohonetError(f"{self.folder} holds heights up to {max(self.heights)}; prepare it at {height}")
+        return min(size for size in self.heights if size >= height)
 
     @cached_property
     def _columns(self) -> dict[str, np.ndarray]:

@@ -38,6 +38,10 @@ class _Shard:
         """Written last, so it marks the shard as done."""
         return self.path.with_suffix(".json")
 
+    def is_whole(self) -> bool:
+        """One with a reject is tried again, since the cause may have passed."""
+        return self.receipt.exists() and not json.loads(self.receipt.read_bytes())["rejects"]
+
 
 def prepare(
     dataset: str,
@@ -82,12 +86,13 @@ def prepare(
                 _Shard(work / f"shards/{number:05d}.npz", dataset, samples[start : start + SHARD_SIZE], heights)
                 for number, start in enumerate(range(0, len(samples), SHARD_SIZE))
             ]
-            pending = [shard for shard in shards if not shard.receipt.exists()]
+            pending = [shard for shard in shards if not shard.is_whole()]
             list(run_jobs(_write_shard, pending, f"Preparing {reader.title}", workers))
-            content = _write_index(work, shards, rejects)
+            parts = _write_index(work, shards, rejects)
             for name, table in reader.tables(source, pd.read_parquet(work / cache.INDEX)).items():
                 table.to_parquet(work / f"{name}.parquet", index=False)
-            write_json(work / cache.DESCRIPTION, description | {"content": content})
+                parts[name] = digest(sha256(work / f"{name}.parquet"))
+            write_json(work / cache.DESCRIPTION, description | {"content": digest(parts), "parts": parts})
             if check:
                 check(cache.Cache(work))
             for scaffold in [work / "inputs", *(shard.receipt for shard in shards)]:
@@ -134,11 +139,12 @@ def _write_shard(shard: _Shard) -> None:
                 continue
             cache.store(archive, slot, record, shard.heights)
             rows.append(cache.index_row(record, shard.dataset, f"shards/{shard.path.name}", slot))
-    write_json(shard.receipt, {"rows": rows, "rejects": rejects, "sha256": sha256(shard.path)})
+        pixels = {height: cache.checksums(archive, height) for height in shard.heights}
+    write_json(shard.receipt, {"rows": rows, "rejects": rejects, "pixels": pixels})
 
 
-def _write_index(work: Path, shards: Sequence[_Shard], found_by_scan: Sequence[Reject]) -> str:
-    """Write the index and the rejects, and return a fingerprint of the cache's content."""
+def _write_index(work: Path, shards: Sequence[_Shard], found_by_scan: Sequence[Reject]) -> dict[str, str]:
+    """Write the index and the rejects. Returns a digest of the index, and of the pixels at each height."""
     for leftover in work.glob("shards/.tmp*"):
         leftover.unlink()
     receipts = [json.loads(shard.receipt.read_bytes()) for shard in shards]
@@ -154,4 +160,5 @@ def _write_index(work: Path, shards: Sequence[_Shard], found_by_scan: Sequence[R
             f"{listed}\nAll are listed in {work / 'rejects.parquet'}"
         )
     pq.write_table(pa.Table.from_pylist(rows, cache.SCHEMA), work / cache.INDEX)
-    return digest(receipts)
+    pixels = {height: [receipt["pixels"][height] for receipt in receipts] for height in receipts[0]["pixels"]}
+    return {name: digest(content) for name, content in {"index": rows, **pixels}.items()}

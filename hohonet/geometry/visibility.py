@@ -25,7 +25,7 @@ def wall_distances(rings: Sequence[np.ndarray], longitude: np.ndarray) -> np.nda
 
 
 def visible_ring(rings: Sequence[np.ndarray]) -> np.ndarray:
-    """The part of a room, given as its outline and any islands, that is in sight. Occlusion edges point at the camera."""
+    """The part of a room (its outline and any islands) that is in sight. Occlusion edges point at the camera."""
     corners = longitude_of(np.concatenate(rings))
     longitude = np.unique(np.concatenate([corners - 1e-7, corners + 1e-7]))
     distance = wall_distances(rings, longitude)

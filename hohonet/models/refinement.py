@@ -35,4 +35,6 @@ class BiLSTM(nn.Module):
         self.rnn = nn.LSTM(channels, hidden, num_layers=2, dropout=dropout, bidirectional=True)
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.rnn(x.permute(2, 0, 1))[0].permute(1, 2, 0)
+        # On CUDA, autocast may give a recurrence fp16 even under bf16, where no loss scaling protects its gradients.
+        with torch.autocast(x.device.type, enabled=False):
+            return self.rnn(x.float().permute(2, 0, 1))[0].permute(1, 2, 0)

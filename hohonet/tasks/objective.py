@@ -20,6 +20,7 @@ class Objective(ABC):
     """The defaults suit a task with one panorama per sample."""
 
     label: ClassVar[str]  # the field of `Record` that it learns
+    tables: ClassVar[tuple[str, ...]] = ()  # what it reads of a cache, beside its panoramas
 
     def __init__(self, config: Architecture, augmentation: Augmentation) -> None:
         self.config = config

@@ -13,6 +13,7 @@ from hohonet.data.source import Source, SourceFile
 from hohonet.errors import HohonetError
 from hohonet.geometry.layout import Layout
 from hohonet.models.network import Architecture, Network
+from hohonet.tasks.scorer import SAVED
 
 SUFFIXES = {"depth": ".depth.png", "semantic": ".semantic.png", "layout": ".layout.txt"}
 DEPTH_PER_METRE = 1000
@@ -42,7 +43,7 @@ class SavedPredictions(Network):
             task = held[0]
         if task not in SUFFIXES:
             raise HohonetError(f"saved predictions can be of {', '.join(SUFFIXES)}, not of {task}")
-        super().__init__(_Unknown.parse({"name": "saved", "tasks": [task], "height": height}, "predictions"))
+        super().__init__(_Unknown.parse({"name": SAVED, "tasks": [task], "height": height}, "predictions"))
         self.folder, self.task, self.suffix = folder, task, SUFFIXES[task]
         self.files: dict[str, list[SourceFile]] = defaultdict(list)
         for file in files:

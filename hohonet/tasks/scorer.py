@@ -10,10 +10,12 @@ import torch
 from hohonet import plugins
 from hohonet.data.cache import Cache
 from hohonet.data.tensors import network_input, unit_image
+from hohonet.errors import HohonetError
 from hohonet.models.network import Architecture, Network
 from hohonet.tasks.lookup import task_module
 
 Outputs = dict[str, np.ndarray]
+SAVED = "saved"  # the name of what stands in for a network when predictions come from files
 
 
 class Scorer(ABC):
@@ -31,6 +33,14 @@ class Scorer(ABC):
     @classmethod
     def accepts(cls, config: Architecture) -> bool:
         return cls.label in config.tasks
+
+    @classmethod
+    def check(cls, config: Architecture, protocols: Sequence[str], align: bool) -> None:
+        """Refuse what cannot be scored, before any time is spent on it."""
+        if not cls.accepts(config):
+            raise HohonetError(f"this model predicts {' and '.join(config.tasks)}, not {cls.label}")
+        if align and (not cls.can_align or config.name == SAVED):
+            raise HohonetError("alignment can be put in front of a depth network only")
 
     @classmethod
     def modules_used(cls, config: Architecture) -> list[str]:

@@ -1,19 +1,18 @@
 """From per-sample scores to a table's numbers, with intervals."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import numpy as np
+import pandas as pd
 
 from hohonet import plugins
 from hohonet.errors import HohonetError
 from hohonet.settings import unknown
 from hohonet.tasks.lookup import task_module
 from hohonet.tasks.resampling import Resampler, average, interval
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 OVERALL = "overall"
 
@@ -28,6 +27,11 @@ class Metric:
     @property
     def digits(self) -> int:
         return 2 if self.unit in ("%", "°") else 4
+
+    @property
+    def most(self) -> float:
+        """Scores are shares, and errors have no bound."""
+        return (100 if self.unit == "%" else 1) if self.higher_is_better else np.inf
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +48,7 @@ class Estimate:
 
     @property
     def interval(self) -> tuple[float, float]:
-        return interval(self.draws)
+        return interval(self.draws.clip(0, self.metric.most))
 
 
 class Summary:
@@ -60,11 +64,15 @@ class Summary:
                 raise HohonetError(unknown("protocol", protocol, self.protocols))
         return list(dict.fromkeys(protocols)) or [next(iter(self.protocols))]
 
-    def strata(self, scores: "pd.DataFrame") -> dict[str, "pd.Series"]:
+    def strata(self, scores: pd.DataFrame) -> dict[str, pd.Series]:
         """Named masks over the samples, for breakdowns."""
         return {}
 
-    def statistics(self, scores: "pd.DataFrame") -> np.ndarray:
+    def stratum_names(self) -> list[str]:
+        """All that a table may ask for, apart from folds."""
+        return [OVERALL, *self.strata(defaultdict(lambda: pd.Series(dtype=float)))]
+
+    def statistics(self, scores: pd.DataFrame) -> np.ndarray:
         """(n, k) numbers per sample whose sums decide every metric. A sample with NaN is left out."""
         return np.column_stack([np.ones(len(scores)), *(scores[metric.name] for metric in self.metrics)])
 
@@ -76,7 +84,7 @@ class Summary:
         """Like `values`, for breakdowns that are not subsets of the samples, such as classes."""
         return {}
 
-    def estimates(self, scores: "pd.DataFrame") -> Iterator[Estimate]:
+    def estimates(self, scores: pd.DataFrame) -> Iterator[Estimate]:
         """Every metric of one protocol's scores: overall, per stratum, per fold and per part, where there are samples.
 
         Folds and seeds, where the scores have such columns, are each scored alone and then averaged.

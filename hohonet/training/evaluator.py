@@ -10,7 +10,6 @@ import torch
 from hohonet.data.cache import Cache
 from hohonet.data.record import Record
 from hohonet.devices import pick_device, to_device
-from hohonet.errors import HohonetError
 from hohonet.models.network import Network
 from hohonet.progress import track
 from hohonet.tasks.saved import SavedPredictions
@@ -38,7 +37,7 @@ def evaluate(
     `on_example` is given the case and the first protocol's prediction of a few samples, evenly spaced and not picked.
     """
     protocols = make_summary(task).check_protocols(protocols)
-    scorer = _scorer(model, task, align, pick_device(device))
+    scorer = _scorer(model, task, protocols, align, pick_device(device))
     items = scorer.items(cache, splits)
     examples = {(2 * number + 1) * len(items) // (2 * EXAMPLES) for number in range(EXAMPLES)}
     rows = []
@@ -57,12 +56,9 @@ def evaluate(
     return scores
 
 
-def _scorer(model: Network, task: str, align: bool, device: torch.device) -> Scorer:
+def _scorer(model: Network, task: str, protocols: Sequence[str], align: bool, device: torch.device) -> Scorer:
     kind = scorer_class(task)
-    if not kind.accepts(model.config):
-        raise HohonetError(f"this model predicts {' and '.join(model.config.tasks)}, not {task}")
-    if align and (not kind.can_align or isinstance(model, SavedPredictions)):
-        raise HohonetError("alignment can be put in front of a depth network only")
+    kind.check(model.config, protocols, align)
     to_device(model.eval(), device)
     scorer = kind(model, device)
     scorer.align = align

@@ -21,6 +21,8 @@ from hohonet_pipeline.study.schema import Dataset, Experiment
 BYTES_PER_PIXEL = {"matterport3d": 7, "stanford2d3d": 8, "matterport_layout": 3, "zind": 3}
 BYTES_PER_CHECKPOINT = 150e6
 TRAINING_SHARE = 0.8
+# ZInD has up to 230,000 pairs, and PSMNet sees two panoramas and three floor views of each.
+PAIRS_PER_PANORAMA, TWO_VIEW_COST = 3.4, 3
 
 
 @dataclass(frozen=True)
@@ -96,7 +98,9 @@ def _time(study: Study, experiments: list[Experiment]) -> str:
     for experiment in experiments:
         recipe, height = experiment.recipe, experiment.model.get("height", config.height)
         per_epoch = experiment.counts.get("train", TRAINING_SHARE * _panoramas(study.datasets[experiment.data]))
+        per_epoch *= PAIRS_PER_PANORAMA if experiment.task == "two_view" else 1
         samples = recipe.steps * recipe.batch if recipe.steps else recipe.epochs * per_epoch
+        samples *= TWO_VIEW_COST if experiment.task == "two_view" else 1
         pixels += samples * height**2 * (len(experiment.folds) or 1) * study.parameters.seeds
     hours = fastest * pixels / (batch * config.height**2) / 3600
     amount = f"{hours:,.0f} hours" if hours > 2 else f"{math.ceil(60 * hours)} minutes"

@@ -37,6 +37,11 @@ def require_unchanged(expected: dict[str, str]) -> None:
             raise HohonetError(f"{file} has changed since this stage was planned. Run `dvc repro` again")
 
 
+def modules_in(files: Iterable[str]) -> list[str]:
+    stems = (file.removesuffix(".py") for file in files if file.endswith(".py"))
+    return [stem.removesuffix("/__init__").replace("/", ".") for stem in stems]
+
+
 def _path(file: str) -> Path:
     return ROOTS[file.partition("/")[0]] / file
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from hohonet.errors import HohonetError
 from hohonet.files import digest, write_text
-from hohonet_pipeline.fingerprints import require_unchanged
+from hohonet_pipeline.fingerprints import modules_in, require_unchanged
 
 PLACEHOLDERS = {".json": "{}\n", ".csv": "step,loss\n0,\n"}
 
@@ -20,10 +20,15 @@ def run_stage(path: Path) -> None:
         _write_placeholders(map(Path, envelope["outputs"]), reason)
         print(f"Not run: {reason}")
         return
-    require_unchanged(envelope["code"])
+    # Once all of it is loaded and checked, no edit can reach this process. Its workers load theirs later.
+    code = envelope["code"]
+    require_unchanged(code)
+    for module in modules_in(code):
+        import_module(module)
+    require_unchanged(code)
     stage = import_module(envelope["stage"])
-    stage.run(stage.Plan.model_validate(envelope["plan"] | {"identity": digest(envelope)}))
-    require_unchanged(envelope["code"])
+    stage.run(stage.Plan.model_validate(envelope["plan"] | {"code": digest(code), "identity": digest(envelope)}))
+    require_unchanged(code)
 
 
 def _write_placeholders(outputs: Iterable[Path], reason: str) -> None:

@@ -8,10 +8,10 @@ from hohonet.files import digest
 from hohonet.models.network import parse_architecture
 from hohonet.tasks.objective import objective_module
 from hohonet_pipeline.fingerprints import fingerprints
-from hohonet_pipeline.member_training import train_recorded
 from hohonet_pipeline.study.overrides import Values
 from hohonet_pipeline.study.schema import Experiment
 from hohonet_pipeline.tracking import Tracker
+from hohonet_pipeline.training import Training
 
 
 def train_one(name: str, settings: Values, data: Path, out: Path, device: str) -> str:
@@ -25,6 +25,5 @@ def train_one(name: str, settings: Values, data: Path, out: Path, device: str) -
         experiment.recipe,
         list(experiment.train_on),
     )
-    code = fingerprints([train_recorded.__module__, objective_module(config), *config.modules_used()])
-    key = digest([config.model_dump(), recipe.model_dump(), splits, cache.description["content"], code])
-    return Tracker().publish(train_recorded(name, key, config, recipe, cache, splits, out, device))
+    code = fingerprints([Training.__module__, objective_module(config), *config.modules_used()])
+    return Tracker().publish(Training(config, recipe, cache, splits, digest(code)).run(name, out, device))

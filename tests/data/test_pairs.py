@@ -6,8 +6,8 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 import shapely
-from geometry.rooms import BOX, HIDDEN_WING, seen_from
 
+from geometry.rooms import BOX, HIDDEN_WING, seen_from
 from hohonet.data import cache
 from hohonet.data.pairs import SCHEMA, pair_tables
 from hohonet.data.prepare import prepare

@@ -92,6 +92,21 @@ def test_it_never_replaces_a_users_files(pictures, tmp_path):
     assert (tmp_path / "mine/results.parquet").read_text() == "mine"
 
 
+def test_a_fingerprint_changes_only_with_what_is_read(pictures, tmp_path):
+    before = run(pictures, tmp_path / "before")
+    (pictures / "notes.txt").write_text("a stray file")
+    assert prepare("folder", Source(pictures), tmp_path / "more", [2, 8], workers=1).fingerprint(
+        8
+    ) == before.fingerprint(6)
+    write_image(pictures / "img/050.png", np.zeros((8, 16, 3), np.uint8))
+    assert run(pictures, tmp_path / "after").fingerprint(8) != before.fingerprint(8)
+
+
+def test_a_fingerprint_covers_the_pairs_for_those_who_read_them(synthetic_cache):
+    cache = synthetic_cache("zind")
+    assert cache.fingerprint(64, ["pairs"]) not in (cache.fingerprint(64), cache.fingerprint(64, ["absent"]))
+
+
 def test_a_damaged_shard_is_named(pictures, tmp_path):
     cache = run(pictures, tmp_path / "cache")
     (cache.folder / "shards/00000.npz").write_bytes(b"PK")

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
-from geometry import rooms
-from geometry.rooms import cameras, floor_iou, floors, noisy_signals, perfect_signals, seen_from, star_rings, turns
 from hypothesis import given
 from hypothesis import strategies as st
 
+from geometry import rooms
+from geometry.rooms import cameras, floor_iou, floors, noisy_signals, perfect_signals, seen_from, star_rings, turns
 from hohonet.errors import HohonetError
 from hohonet.geometry.fitting import fit_layout, trace_layout
 from hohonet.geometry.layout import Layout

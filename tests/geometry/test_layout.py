@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 import shapely
-from geometry.rooms import BOX, HIDDEN_WING, cameras, floors, seen_from, star_rings, turns
 from hypothesis import given
 from hypothesis import strategies as st
 
+from geometry.rooms import BOX, HIDDEN_WING, cameras, floors, seen_from, star_rings, turns
 from hohonet.errors import HohonetError
 from hohonet.geometry import sphere
 from hohonet.geometry.layout import Layout

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 import shapely
-from geometry.rooms import BAY, BOX, ELL, star_rings, turns
 from hypothesis import given
 from hypothesis import strategies as st
 
+from geometry.rooms import BAY, BOX, ELL, star_rings, turns
 from hohonet.errors import HohonetError
 from hohonet.geometry.mostly_manhattan import mostly_manhattan
 from hohonet.geometry.polygons import iou

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from geometry.rooms import BOX, HIDDEN_WING, cameras, floors, noisy_signals, seen_from
 from hypothesis import given
 from hypothesis import strategies as st
 
+from geometry.rooms import BOX, HIDDEN_WING, cameras, floors, noisy_signals, seen_from
 from hohonet.errors import HohonetError
 from hohonet.geometry import sphere
 from hohonet.geometry.fitting import fit_layout, trace_layout

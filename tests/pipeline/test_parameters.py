@@ -6,6 +6,7 @@ import pytest
 
 from hohonet.errors import HohonetError
 from hohonet.models.network import parse_architecture
+from hohonet_pipeline.fingerprints import modules_in
 from hohonet_pipeline.study.loading import Study
 from hohonet_pipeline.study.planning import Planner
 from workspace import PROJECT
@@ -105,6 +106,10 @@ def test_every_table_has_a_blind_row_and_no_two_experiments_are_the_same(profile
         ("      semantic_low: {model", "      semantic_lo: {model", "profiles.demo.experiments: unknown entry"),
         ("  hc: {like", "  hc;rm: {like", "should match pattern"),
         ("\n  hohonet-1b:", "\n\thohonet-1b:", r"params.yaml, line \d+"),
+        ("ranked_by: mae", "ranked_by: mea", "unknown metric 'mea'"),
+        ("covis-high", "covis-hihg", "did you mean 'covis-high'"),
+        ("row: AtlantaNet", "row: AtlantaNet, align: true", "layout_atlantanet, in hohonet-3c: alignment"),
+        ("protocols: [noisy-pose]}", "protocols: [registered]}", "'registered' is for single-view models"),
         ("row: HC,", "row: EHC,", "two rows called 'EHC'"),
     ],
 )
@@ -144,6 +149,6 @@ config.build(), make_objective(config, Augmentation())
 print(json.dumps([name for name in sys.modules if name.startswith("hohonet")]))
 """
     loaded = set(json.loads(subprocess.check_output([sys.executable, "-c", program])))
-    named = {file.removesuffix(".py").removesuffix("/__init__").replace("/", ".") for file in envelope["code"]}
+    named = set(modules_in(envelope["code"]))
     assert loaded - named == {"hohonet.progress", "hohonet_pipeline.tracking"}
     assert not [module for module in named if module.endswith(("metrics", "decoding", "scoring", "fitting"))]

@@ -80,6 +80,16 @@ def test_a_learning_rate_reruns_its_experiment_alone(study):
     assert study.repro() == {"resolve", "train@first", "score@first", "table@depth", "report@main"}
 
 
+def test_another_seed_trains_only_the_new_one(study):
+    with study.params() as params:
+        params["seeds"] = 2
+    output = study.run("dvc", "repro", "train@first").stdout
+    assert ("seed0 is already trained" in output, "seed1 is already trained" in output) == (True, False)
+    assert len({path.read_bytes() for path in study.folder.glob("data/demo/models/first/*")}) == 2
+    with study.params() as params:
+        params["seeds"] = 1
+
+
 def test_a_new_model_is_one_file_and_one_entry_and_runs_alone(study):
     (study.folder / "hohonet/models/architectures/tiny.py").write_text(NEW_MODEL)
     with study.params() as params:

@@ -45,6 +45,11 @@ def test_each_depth_protocol_does_what_it_says():
     assert score_depth(np.array([1.25]), np.array([1.0]))["delta_1"] == 0
 
 
+def test_a_prediction_that_is_not_finite_is_an_error_and_not_a_picture_to_leave_out():
+    with pytest.raises(hohonet.HohonetError, match="not finite"):
+        score_depth(np.array([1, np.nan]), np.ones(2))
+
+
 def test_a_picture_with_no_depth_is_left_out_of_the_mean_and_the_count():
     rows = [score_depth(np.array([2.0, 2.0]), np.array(truth)) for truth in ([1.0, 1.0], [0.0, 0.0], [5.0, 0.0])]
     mae = summarise(DepthSummary(), rows)["overall", "mae"]

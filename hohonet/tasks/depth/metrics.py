@@ -5,6 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from hohonet.errors import HohonetError
 from hohonet.tasks.summary import Metric, Summary
 
 
@@ -64,6 +65,8 @@ def score_depth(prediction: np.ndarray, truth: np.ndarray, protocol: str = "clip
     if not valid.any():
         return {metric.name: np.nan for metric in DepthSummary.metrics}
     predicted, true = prediction[valid], truth[valid]
+    if not np.isfinite(predicted).all():
+        raise HohonetError("a depth prediction is not finite, so it cannot be scored; the weights may be damaged")
     if rules.matches_median:
         predicted = predicted * (np.median(true) / max(np.median(predicted), rules.nearest))
     predicted, true = (values.clip(rules.nearest, rules.farthest) for values in (predicted, true))

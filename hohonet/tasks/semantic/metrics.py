@@ -26,6 +26,9 @@ class SemanticSummary(Summary):
         "classes absent from the truth are left out of the means"
     }
 
+    def stratum_names(self) -> list[str]:
+        return [*super().stratum_names(), *CLASSES]
+
     def statistics(self, scores: "pd.DataFrame") -> np.ndarray:
         counts = np.stack(scores["confusion"].tolist())
         return np.where(counts.any(axis=1, keepdims=True), counts, np.nan)

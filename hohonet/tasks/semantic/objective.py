@@ -1,8 +1,10 @@
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from hohonet.data.augment import Batch
-from hohonet.data.classes import UNLABELLED
+from hohonet.data.augment import Augmentation, Batch
+from hohonet.data.classes import CLASSES, UNLABELLED
+from hohonet.errors import HohonetError
+from hohonet.models.network import Architecture
 from hohonet.tasks.objective import Objective, masked_mean
 
 # The authors' weights for Stanford2D3D, in the order of CLASSES.
@@ -16,6 +18,11 @@ class SemanticObjective(Objective):
     """Weighted cross-entropy, as a plain mean over the pixels that have a label and are not blank in the input."""
 
     label = "semantic"
+
+    def __init__(self, config: Architecture, augmentation: Augmentation) -> None:
+        if getattr(config, "classes", len(CLASSES)) != len(CLASSES):
+            raise HohonetError(f"labels have {len(CLASSES)} classes, so model.classes must be {len(CLASSES)}")
+        super().__init__(config, augmentation)
 
     def losses(self, outputs: dict[str, Tensor], batch: Batch) -> dict[str, Tensor]:
         logits, truth = outputs["semantic"], batch["semantic"].long()

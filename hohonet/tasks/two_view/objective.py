@@ -29,6 +29,7 @@ PER_VIEW = ("image", "inverse", "gamma")
 
 class TwoViewObjective(Objective):
     label = "layout"
+    tables = ("pairs",)
     config: PSMNetConfig
 
     def __init__(self, config: PSMNetConfig, augmentation: Augmentation) -> None:

@@ -51,6 +51,12 @@ class TwoViewScorer(Scorer):
         return "two_view" in config.tasks or super().accepts(config)
 
     @classmethod
+    def check(cls, config: Architecture, protocols: Sequence[str], align: bool) -> None:
+        super().check(config, protocols, align)
+        if "registered" in protocols and "layout" not in config.tasks:
+            raise HohonetError("'registered' is for single-view models; PSMNet refines the pose under 'noisy-pose'")
+
+    @classmethod
     def modules_used(cls, config: Architecture) -> list[str]:
         return [*super().modules_used(config), *([decoder_module(config)] if "layout" in config.tasks else [])]
 
@@ -70,8 +76,6 @@ class TwoViewScorer(Scorer):
 
         @cache
         def masks(protocol: str) -> list[JointMask]:
-            if protocol == "registered":
-                raise HohonetError("'registered' is for single-view models; PSMNet refines the pose under 'noisy-pose'")
             images = [(pair.anchor.image, pair.other.image) for pair in cases]
             rough, scales = [given_pose(pair, protocol) for pair in cases], [pair.camera_height for pair in cases]
             return run_psmnet(self.model, images, rough, scales, self.device, refine=protocol == "noisy-pose")

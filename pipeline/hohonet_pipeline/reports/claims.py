@@ -62,6 +62,7 @@ def _claims() -> dict[str, list[dict[str, Any]]]:
 def _test(table: Measured, claim: dict[str, Any], better: Any, worse: Any) -> Test:
     sides = [side if isinstance(side, dict) else {"row": side} for side in (better, worse)]
     name = " against ".join(", ".join(side.values()) for side in sides)
+    name += f" ({claim['protocol']})" if "protocol" in claim else ""
     rows = tuple((claim | side)["row"] for side in sides)
     first, second = (_find(table, claim | side) for side in sides)
     if first is None or second is None:

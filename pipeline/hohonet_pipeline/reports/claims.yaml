@@ -44,20 +44,20 @@ hohonet-4:
       - [{row: "Plain, aligned first", protocol: roll-20}, {row: Plain, protocol: roll-20}]
 psmnet-1:
   - claim: PSMNet beats merged single views under the true pose
-    protocol: true-pose
+    protocol: true-pose-manhattan
     metric: iou_2d
     pairs: &baselines [[PSMNet, DuLa-Net], [PSMNet, HorizonNet], [PSMNet, HoHoNet], [PSMNet, LED²-Net]]
   - claim: PSMNet beats merged single views under a noisy pose
-    protocol: noisy-pose
+    protocol: noisy-pose-manhattan
     metric: iou_2d
     pairs: *baselines
   - claim: Pose noise hurts the baselines
     metric: iou_2d
     pairs:
-      - [{row: DuLa-Net, protocol: true-pose}, {row: DuLa-Net, protocol: noisy-pose}]
-      - [{row: HorizonNet, protocol: true-pose}, {row: HorizonNet, protocol: noisy-pose}]
-      - [{row: HoHoNet, protocol: true-pose}, {row: HoHoNet, protocol: noisy-pose}]
-      - [{row: LED²-Net, protocol: true-pose}, {row: LED²-Net, protocol: noisy-pose}]
+      - [{row: DuLa-Net, protocol: true-pose-manhattan}, {row: DuLa-Net, protocol: noisy-pose-manhattan}]
+      - [{row: HorizonNet, protocol: true-pose-manhattan}, {row: HorizonNet, protocol: noisy-pose-manhattan}]
+      - [{row: HoHoNet, protocol: true-pose-manhattan}, {row: HoHoNet, protocol: noisy-pose-manhattan}]
+      - [{row: LED²-Net, protocol: true-pose-manhattan}, {row: LED²-Net, protocol: noisy-pose-manhattan}]
 psmnet-2:
   - claim: SP² refines the pose
     row: PSMNet

@@ -4,7 +4,9 @@ from hohonet.settings import Settings
 
 
 class StagePlan(Settings):
-    identity: str = ""  # a digest of the plan and of the code that runs it; the runner fills it in
+    # The runner fills these in: digests of the code that runs the plan, and of the two together.
+    code: str = ""
+    identity: str = ""
 
 
 class Member(Settings):

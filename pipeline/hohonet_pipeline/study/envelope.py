@@ -14,7 +14,7 @@ Envelope = dict[str, Any]
 
 def planned(plan: StagePlan, picked_by_name: Iterable[str] = ()) -> Envelope:
     stage = type(plan).__module__
-    settings = to_jsonable_python(_portable(plan.model_dump(exclude={"identity"})))
+    settings = to_jsonable_python(_portable(plan.model_dump(exclude={"code", "identity"})))
     return {"stage": stage, "plan": settings, "code": fingerprints([stage, *picked_by_name])}
 
 

@@ -66,7 +66,7 @@ def plan_experiment(key: str, study: Study, data: PlannedDataset, places: Places
         members=members,
         train_on=experiment.train_on,
         cache=places.cache(experiment.data),
-        unfinished=places.unfinished(key),
+        store=places.store(key),
         **outputs,
     )
     return PlannedExperiment(
@@ -99,4 +99,6 @@ def _existing(text: str, where: str) -> Path:
     path = Path(text.replace("\\", "/")).expanduser()
     if not path.exists():
         raise HohonetError(f"{where}: {path} does not exist")
+    if not path.resolve().is_relative_to(Path("local").resolve()):
+        print(f"{where} is outside local/, so DVC will not see it change. If it does: `dvc repro --force resolve`")
     return path

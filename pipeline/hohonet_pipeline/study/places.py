@@ -27,8 +27,8 @@ class Places:
     def cache(self, dataset: str) -> Path:
         return self.root / "cache" / dataset
 
-    def unfinished(self, experiment: str) -> Path:
-        return self.root / "unfinished" / experiment
+    def store(self, experiment: str) -> Path:
+        return self.root / "store" / experiment
 
     def trained(self, experiment: str) -> dict[str, Path]:
         return {

@@ -65,9 +65,12 @@ class Planner:
         settings, rows, where = self.study.tables[key], self._rows_of(key), f"tables.{key}"
         summary = make_summary(settings.task)
         summary.check_protocols(settings.protocols)
+        folds = [fold for row in rows for fold in self.experiments[self.trained_as[row.key]].settings.folds]
         for view in settings.views:
-            for name in view.metrics:
+            for name in filter(None, [*view.metrics, settings.ranked_by]):
                 pick({metric.name: metric for metric in summary.metrics}, name, "metric", where)
+            for name in view.strata:
+                pick(dict.fromkeys([*summary.stratum_names(), *folds]), name, "stratum", where)
         for name in (*(settings.advantage or ()), *settings.galleries):
             pick({row.key: row for row in rows}, name, "row", where)
         names = [(row.dataset, row.label, protocol) for row in rows for protocol in row.protocols]

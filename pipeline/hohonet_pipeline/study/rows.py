@@ -31,8 +31,10 @@ def plan_row(
     name = entry.experiment if isinstance(entry, Reuse) else key
     protocols = tuple(make_summary(table.task).check_protocols(entry.protocols or table.protocols))
     scorer, absent, out = scorer_class(table.task), experiment.absent or data.absent, places.scores(entry.table, key)
-    if not scorer.accepts(config):
-        raise HohonetError(f"{key} predicts {' and '.join(config.tasks)}, but {entry.table} is a table of {table.task}")
+    try:
+        scorer.check(config, protocols, entry.align)
+    except HohonetError as error:
+        raise HohonetError(f"{key}, in {entry.table}: {error}") from None
     if not absent and config.height > max(data.settings.heights):
         raise HohonetError(f"{key} works at a height of {config.height}; add that to datasets.{entry.data}.heights")
 
