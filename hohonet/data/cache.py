@@ -83,6 +83,12 @@ def pose_of(row: Mapping[str, Any]) -> Pose | None:
     return None if row["pose"] is None else Pose(*map(float, row["pose"]))
 
 
+def evenly(positions: np.ndarray, most: int) -> np.ndarray:
+    """A sample spread over an index, and so over its houses: the middle of each of `most` equal runs."""
+    count = min(most, len(positions))
+    return positions[(2 * np.arange(count) + 1) * len(positions) // (2 * count or 1)]
+
+
 class Cache:
     """A prepared dataset. Only the index is held in memory; each read opens one shard."""
 

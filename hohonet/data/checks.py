@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from hohonet.data.agreement import MAX_HEIGHT, depth_agreement, label_agreement, layout_agreement, turns_of
-from hohonet.data.cache import Cache
+from hohonet.data.cache import Cache, evenly
 from hohonet.data.classes import CLASSES
 from hohonet.data.floor_plane import fit_floor, in_band
 from hohonet.data.reader import UNASSIGNED
@@ -79,9 +79,7 @@ def require_sound(cache: Cache) -> None:
 
 
 def _sample(cache: Cache, label: str) -> list[Record]:
-    """Spread evenly over the index, and so over the houses."""
-    having = np.flatnonzero(cache.index[f"has_{label}"])
-    chosen = having[np.linspace(0, len(having) - 1, min(len(having), SAMPLE_SIZE)).astype(int)]
+    chosen = evenly(np.flatnonzero(cache.index[f"has_{label}"]), SAMPLE_SIZE)
     # Read at a stored size: shrinking depth by two moves every ray half a pixel.
     height = min((size for size in cache.heights if size >= MAX_HEIGHT), default=max(cache.heights))
     return [cache.read(position, height) for position in chosen]

@@ -1,12 +1,11 @@
 """Fitting the image-blind baseline to a training set."""
 
-import math
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 import torch
 
-from hohonet.data.cache import Cache
+from hohonet.data.cache import Cache, evenly
 from hohonet.models.architectures.blind import Blind
 
 # A median needs all its values at once. This many depth maps of 512x1024 take 1 GB.
@@ -17,7 +16,7 @@ def fit_blind(model: Blind, cache: Cache, splits: Sequence[str]) -> Blind:
     """The median depth or the commonest class per pixel, or the median boundary per column."""
     positions, height = cache.select(splits, having=[model.task]), model.config.height
     if model.task == "depth":
-        positions = positions[:: math.ceil(len(positions) / MAX_DEPTH_MAPS)]
+        positions = evenly(positions, MAX_DEPTH_MAPS)
     labels = (getattr(cache.read(position, height, [model.task]), model.task) for position in positions)
     if model.task == "depth":
         answer = _median_depth(np.stack(list(labels)))

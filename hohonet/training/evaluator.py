@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import torch
 
-from hohonet.data.cache import Cache
+from hohonet.data.cache import Cache, evenly
 from hohonet.data.record import Record
 from hohonet.devices import pick_device, to_device
 from hohonet.models.network import Network
@@ -39,7 +40,7 @@ def evaluate(
     protocols = make_summary(task).check_protocols(protocols)
     scorer = _scorer(model, task, protocols, align, pick_device(device))
     items = scorer.items(cache, splits)
-    examples = {(2 * number + 1) * len(items) // (2 * EXAMPLES) for number in range(EXAMPLES)}
+    examples = set(evenly(np.arange(len(items)), EXAMPLES))
     rows = []
     # cuDNN would otherwise round convolutions to TF32.
     with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):

@@ -1,6 +1,5 @@
 """The data report's pictures: distributions, and labels laid over their panoramas."""
 
-import io
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -9,15 +8,14 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
-from PIL import Image
 
-from hohonet.data.cache import Cache
+from hohonet.data.cache import Cache, evenly
 from hohonet.data.classes import CLASSES, UNLABELLED
 from hohonet.data.images import encode_image
 from hohonet.data.record import Record
-from hohonet.files import atomic, write_bytes
+from hohonet.files import write_bytes
 from hohonet.inference.pictures import CLASS_COLOURS, colour_classes, colour_depth, draw_layout
+from hohonet_pipeline.reports.canvas import canvas
 
 SAMPLE_SIZE = 48
 HEIGHT = 192
@@ -40,10 +38,8 @@ class Panel:
 
 
 def sample(cache: Cache, label: str, count: int) -> Iterator[Record]:
-    """Up to `count` panoramas with this label, spread evenly over the index and so over the houses."""
-    having = np.flatnonzero(cache.index[f"has_{label}"])
-    for group in np.array_split(having, min(count, len(having))) if len(having) else []:
-        yield cache.read(group[len(group) // 2], min(HEIGHT, max(cache.heights)), [label])
+    for position in evenly(np.flatnonzero(cache.index[f"has_{label}"]), count):
+        yield cache.read(position, min(HEIGHT, max(cache.heights)), [label])
 
 
 def panels(cache: Cache, pairs: pd.DataFrame | None) -> list[Panel]:
@@ -86,22 +82,18 @@ def _layout_panels(layouts: pd.DataFrame) -> Iterator[Panel]:
 def write_distributions(path: Path, shown: Sequence[Panel]) -> None:
     columns = min(COLUMNS, len(shown))
     rows = math.ceil(len(shown) / columns)
-    figure = Figure(figsize=(3.8 * columns, 2.7 * rows), dpi=100, layout="constrained")
-    for number, panel in enumerate(shown, start=1):
-        axes, shares = figure.add_subplot(rows, columns, number), 100 * panel.counts / panel.counts.sum()
-        if panel.edges is None:
-            axes.bar(panel.names, shares, color=panel.colours)
-            axes.tick_params("x", labelrotation=0 if panel.names[0].isdigit() else 90)
-        else:
-            axes.stairs(shares, panel.edges, fill=True, color=BAR_COLOUR)
-        axes.set_title(panel.title, fontsize=10)
-        axes.yaxis.set_major_formatter("{x:g}%")
-        axes.tick_params(labelsize=7)
-        axes.spines[["top", "right"]].set_visible(False)
-    drawn = io.BytesIO()
-    figure.savefig(drawn, format="png")
-    with atomic(path) as temporary:
-        Image.open(drawn).convert("RGB").quantize(dither=Image.Dither.NONE).save(temporary)
+    with canvas(path, 3.8 * columns, 2.7 * rows) as figure:
+        for number, panel in enumerate(shown, start=1):
+            axes, shares = figure.add_subplot(rows, columns, number), 100 * panel.counts / panel.counts.sum()
+            if panel.edges is None:
+                axes.bar(panel.names, shares, color=panel.colours)
+                axes.tick_params("x", labelrotation=0 if panel.names[0].isdigit() else 90)
+            else:
+                axes.stairs(shares, panel.edges, fill=True, color=BAR_COLOUR)
+            axes.set_title(panel.title, fontsize=10)
+            axes.yaxis.set_major_formatter("{x:g}%")
+            axes.tick_params(labelsize=7)
+            axes.grid(False)
 
 
 def _blend(record: Record, colours: np.ndarray) -> np.ndarray:

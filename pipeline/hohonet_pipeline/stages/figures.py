@@ -6,7 +6,7 @@ import numpy as np
 from scipy.fft import dct, idct
 from scipy.ndimage import distance_transform_edt
 
-from hohonet.data.cache import Cache
+from hohonet.data.cache import Cache, evenly
 from hohonet.geometry.rotation import orientation, rotate_panorama
 from hohonet.models.heads import Basis, basis_matrix
 from hohonet_pipeline.reports.canvas import canvas
@@ -30,7 +30,7 @@ def run(plan: Plan) -> None:
     if plan.cache:
         cache = Cache(plan.cache)
         positions, height = cache.select(["all"], having=["depth"]), min(512, max(cache.heights))
-        positions = positions[:: -(-len(positions) // MAPS)]
+        positions = evenly(positions, MAPS)
         errors = [compression_errors(cache.read(position, height, ["depth"]).depth) for position in positions]  # type: ignore[arg-type]
         _draw_compression(plan.out / "compression.png", np.array(errors))
         data = "synthetic homes" if cache.description["synthetic"] else cache.description["title"]
