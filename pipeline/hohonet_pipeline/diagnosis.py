@@ -9,12 +9,15 @@ from pathlib import Path
 
 import torch
 
+from hohonet.data.synthetic.generate import Homes
 from hohonet.devices import autocast, pick_device, pick_dtype, to_device
 from hohonet.inference.timing import describe_device
 from hohonet.models.architectures.hohonet import HoHoNetConfig
+from hohonet.models.network import parse_architecture
 from hohonet_pipeline import sources
 from hohonet_pipeline.study.loading import Study
 from hohonet_pipeline.study.places import Places
+from hohonet_pipeline.study.planning import Planner
 from hohonet_pipeline.study.schema import Dataset, Experiment
 
 # Colour, float32 depth and one byte of class, for the formats that have them.
@@ -32,6 +35,7 @@ class Finding:
 
 
 def diagnose(study: Study) -> Iterator[Finding]:
+    Planner(study).plans()
     yield Finding(f"params.yaml is valid; the profile is {study.name}")
     for program in ("git", "dvc", "hohonet"):
         if not shutil.which(program):
@@ -74,8 +78,9 @@ def diagnose(study: Study) -> Iterator[Finding]:
 
 
 def _panoramas(dataset: Dataset) -> int:
-    if dataset.origin == "synthetic" and dataset.homes:
-        return dataset.homes["homes"] * dataset.homes["panoramas"]
+    if dataset.origin == "synthetic":
+        homes = Homes.parse(dataset.homes or {}, "homes")
+        return homes.homes * homes.panoramas
     return dataset.panoramas or 0
 
 
@@ -96,7 +101,7 @@ def _time(study: Study, experiments: list[Experiment]) -> str:
 
     pixels = 0.0
     for experiment in experiments:
-        recipe, height = experiment.recipe, experiment.model.get("height", config.height)
+        recipe, height = experiment.recipe, parse_architecture(experiment.network).height
         per_epoch = experiment.counts.get("train", TRAINING_SHARE * _panoramas(study.datasets[experiment.data]))
         per_epoch *= PAIRS_PER_PANORAMA if experiment.task == "two_view" else 1
         samples = recipe.steps * recipe.batch if recipe.steps else recipe.epochs * per_epoch
