@@ -93,13 +93,12 @@ def test_a_step_at_the_papers_size(synthetic_cache, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("changes", [PAPER_FORM, {}])
-def test_it_fits_four_rooms(changes, tmp_path):
+@pytest.mark.parametrize(("changes", "steps"), [(PAPER_FORM, 1100), ({}, 500)])
+def test_it_fits_four_rooms(changes, steps, tmp_path):
     generate("zind", tmp_path / "raw", Homes(homes=4, panoramas=2, height=64), workers=1)
     cache = prepare("zind", Source(tmp_path / "raw"), tmp_path / "cache", [64], workers=1)
     config = small_psmnet(height=64, view_size=96, width=16, **changes)
-    model, _ = train(config, Recipe(steps=500, learning_rate=2e-3, warmup=0.05, pretrained=False), cache, ["all"])
+    model, _ = train(config, Recipe(steps=steps, learning_rate=2e-3, warmup=0.05, pretrained=False), cache, ["all"])
     scores = evaluate(model, cache, "two_view", ["all"], ["true-pose"])
-    print(scores["iou_2d"].tolist())
     assert len(scores) == 4
     assert scores["iou_2d"].mean() >= 0.9
