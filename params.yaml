@@ -1,7 +1,7 @@
 # Everything that decides a result. docs/parameters.md explains each key.
 # The entries hold the papers' settings; `profiles`, at the end, scale them down.
 
-profile: demo  # demo, paper or smoke
+profile: demo  # demo, paper, two_view or smoke
 seeds: 1       # trainings of each experiment; a verdict between two trainings takes 3
 train: true    # false scores only the experiments that are given `weights` or `predictions`
 
@@ -344,19 +344,22 @@ profiles:
       hohonet:
         model: {backbone: resnet18, height: 64, components: 8, channels: 256, feed_forward: 512, latent: 128}
         recipe: &brisk {learning_rate: 1e-3, decay_power: 0.9, warmup: 0.05, batch: 4, steps: 400}
-      ablation: {recipe: {steps: 150}}
+      ablation: {recipe: {steps: 180}}
       subset_depth: {model: {height: 64}, recipe: {steps: 150}}
-      semantic: {model: {backbone: resnet18, height: 64, components: 16}, recipe: {steps: 250}}
-      simple_semantic: {model: {backbone: simple, height: 48}, recipe: {batch: 4, steps: 80}}
-      layout: {model: {backbone: resnet18}, recipe: {steps: 400, augment: {gamma: 1.5, stretch: 1.5}}}
+      semantic: {model: {backbone: resnet18, height: 64, components: 16}, recipe: {steps: 300}}
+      simple_semantic: {model: {backbone: simple, height: 48}, recipe: {batch: 4, steps: 120}}
+      layout: {model: {backbone: resnet18}, recipe: {steps: 600, augment: {gamma: 1.5, stretch: 1.5}}}
       horizonnet: {model: {backbone: resnet18, hidden: 64, dropout: 0}, recipe: &rival {<<: *brisk, steps: 250}}
       led2net: {model: {backbone: resnet18, hidden: 64, dropout: 0}, recipe: *rival}
       dulanet: {model: {backbone: resnet18, decoder_channels: 128, dropout: 0}, recipe: *rival}
       layoutnet: {model: {backbone: resnet18, decoder_channels: 64}, recipe: *rival}
       atlantanet: {model: {backbone: resnet18, view_size: 64, channels: 128, decoder_channels: 64, dropout: 0}, recipe: *rival}
       psmnet:
-        model: {height: 64, view_size: 64, width: 16, pose_head: search, skips: true}
-        recipe: {<<: *brisk, pretrained: false}
+        # The last three are not the paper's network: they are what lets it learn in minutes. See docs/two-views.md.
+        model: {height: 128, view_size: 96, width: 16, attention_layers: 1, threshold: 0.5,
+                pose_head: search, skips: true, shared_encoder: false}
+        recipe: {<<: *brisk, steps: 500, batch: 6, learning_rate: 2e-3, warmup: 0.03, clip_gradient: 2, pretrained: false,
+                 augment: {gamma: 1.5, stretch: 1.3}}
     experiments:
       interp_32: {model: {components: 4}}
       interp_128: {model: {components: 16}}
@@ -370,6 +373,14 @@ profiles:
     reuses:
       usual_backbone: {row: ResNet-18}
 
+  two_view:  # the demo's two-view tables, trained long enough to judge PSMNet by
+    like: demo
+    datasets:
+      zind: {homes: {homes: 250, panoramas: 8, seed: 2}}
+    templates:
+      on_zind: {recipe: {steps: 1500}}
+      psmnet: {recipe: {steps: 3600}}
+
   smoke:
     like: demo
     timing_rounds: 1
@@ -377,6 +388,6 @@ profiles:
       matterport3d: {heights: [64], homes: {homes: 7, panoramas: 2, height: 64}}
       stanford2d3d: {heights: [64], homes: {homes: 7, panoramas: 2, height: 64}}
       matterport_layout: {heights: [64], homes: {homes: 5, panoramas: 2, height: 128}}
-      zind: {heights: [64], homes: {homes: 5, panoramas: 5, height: 64}}
+      zind: {heights: [64, 128], homes: {homes: 5, panoramas: 5}}
     only: [ehc_mhsa, depth_stanford2d3d, depth_stanford2d3d_blind, semantic_rgb, layout_hohonet, psmnet]
     every: {recipe: {steps: 2, batch: 2, pretrained: false}}
