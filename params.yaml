@@ -204,12 +204,13 @@ tables:
     note: Each row's name gives r as a share of the height H.
     views: *ablation_views
     plots: [components]
-    galleries: [idct_32]
+    galleries: []
     differs: *ablation_differs
   hohonet-1c:
     title: "Table 1c: the backbone"
     task: depth
     report: main
+    galleries: []
     views: *ablation_views
     differs: *ablation_differs
   hohonet-2:
@@ -229,7 +230,7 @@ tables:
     report: main
     views:
       - {metrics: [rmse, mre, log10, delta_1], protocols: [unclipped]}
-    galleries: [subset_adam]
+    galleries: []
     differs: The authors' lists were not found; these are LayoutNet's, which have the same counts.
   hohonet-3b:
     title: "Table 3b: semantics"
@@ -269,6 +270,7 @@ tables:
       - {title: Roll, metrics: [mae], protocols: [clip-10m, roll-10, roll-20, roll-30], across: protocols}
     note: clip-10m is the upright camera.
     plots: [tilt]
+    galleries: []
     differs: *ablation_differs
   psmnet-1:
     title: "PSMNet's Table I: layout from two views"

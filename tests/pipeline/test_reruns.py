@@ -1,5 +1,7 @@
 """What the real DVC reruns after each kind of change. The tests share one small study, and run in order."""
 
+import re
+
 import pytest
 
 from hohonet.data.synthetic.generate import Homes, generate
@@ -128,6 +130,16 @@ def test_a_stage_refuses_code_that_its_plan_does_not_name(study):
     result = study.run("hohonet", "stage", "data/demo/plan/train/first.json", check=False)
     assert result.returncode == 1
     assert "trainer.py has changed since this stage was planned" in result.stdout
+
+
+@pytest.mark.slow
+def test_the_command_beside_an_undertrained_row_trains_it_longer(study):
+    study.repro()
+    command = re.search(r"- First: `(.+)`", (study.folder / "reports/demo/README.md").read_text())[1]
+    study.run("git", "add", ".")
+    study.run("git", "-c", "user.name=test", "-c", "user.email=test@example.org", "commit", "--message=start")
+    study.run(*command.split())
+    assert "10 steps" in (study.folder / "data/demo/parts/main/depth/README.md").read_text()
 
 
 @pytest.mark.slow

@@ -11,7 +11,7 @@ import pytest
 from hohonet.tasks.depth.metrics import DepthSummary
 from hohonet_pipeline.reports.cells import Measured
 from hohonet_pipeline.reports.claims import judge_claims
-from hohonet_pipeline.reports.grids import make_grid
+from hohonet_pipeline.reports.grids import make_grids
 from hohonet_pipeline.reports.published import published
 from hohonet_pipeline.reports.rows import Row
 from hohonet_pipeline.study.loading import Study
@@ -50,6 +50,10 @@ def table(name, rows, as_published=True):
     return Measured(name, PAPER.tables[name], rows, as_published, None)
 
 
+def first_grid(measured):
+    return make_grids(measured.table.views, measured.cells(), measured.metrics, networks={})[0]
+
+
 def mae(measured, label):
     return next(
         cell for cell in measured.cells() if (cell.row, cell.metric, cell.dataset) == (label, "mae", "Matterport3D")
@@ -61,7 +65,7 @@ def test_a_real_result_stands_beside_the_published_one_with_the_difference(row):
     assert (mae(measured, "HoHoNet").value, mae(measured, "HoHoNet").published) == pytest.approx((0.3, 0.2862))
     rival = mae(measured, "BiFuse")
     assert (rival.status, rival.published, np.isnan(rival.value)) == ("published", 0.3470, True)
-    grid = make_grid(measured.table.views[0], measured.cells(), measured.metrics, with_speed=True)
+    grid = first_grid(measured)
     assert "published 0.2862 (+0.0138)" in grid.markdown()
     assert "BiFuse (published)" in grid.markdown()
 
@@ -109,7 +113,7 @@ def test_a_claims_verdict(row, gains, seeds, verdict):
 
 def test_a_name_stays_text_in_latex(row):
     measured = table("hohonet-1c", [row(r"50% & \input{x}_1", 0)], as_published=False)
-    latex = make_grid(measured.table.views[0], measured.cells(), measured.metrics, with_speed=True).latex("δ₁")
+    latex = first_grid(measured).latex("δ₁")
     assert r"50\% \& \textbackslash{}input\{x\}\_1 & 20 & " in latex
     assert latex.isascii()
 

@@ -9,7 +9,7 @@ class SemanticGallery(Gallery):
     caption = (
         "Image, truth and prediction. Floor is green, wall beige, ceiling pale blue, door orange, window blue, "
         "chair red, table yellow, sofa light green, bookcase brown, board cyan, beam purple, column pink, "
-        "clutter grey, and unlabelled black."
+        "clutter grey, and unlabelled black. Where the input is blank, nothing is learnt or scored."
     )
 
     def panels(self, case: Record, prediction: np.ndarray) -> list[np.ndarray]:

@@ -47,12 +47,7 @@ class Measured:
         papers, datasets = published_rows(name), list(dict.fromkeys(row.dataset for row in rows))
 
         def place(row: Row) -> tuple[int, bool, int]:
-            known = (row.dataset, row.label) in papers
-            return (
-                datasets.index(row.dataset),
-                row.kind == "blind",
-                papers.index((row.dataset, row.label)) if known else len(papers),
-            )
+            return datasets.index(row.dataset), row.kind == "blind", [*papers, row.label].index(row.label)
 
         self.rows = sorted(rows, key=place)
         self.results = {row.key: Result(row, self.summary) for row in self.rows if not row.not_run}

@@ -10,8 +10,8 @@ from hohonet_pipeline.reports.cells import FORWARD_PASS, QUOTED, SPEEDS, Cell
 from hohonet_pipeline.reports.markdown import Markdown, escape
 from hohonet_pipeline.reports.tables import View
 
-# A grid with more columns leaves its intervals to results.csv.
-MOST_COLUMNS_WITH_INTERVALS = 8
+# A grid with more columns leaves its intervals and counts to results.csv.
+MOST_DETAILED_COLUMNS = 8
 LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
@@ -20,113 +20,132 @@ LATEX = str.maketrans(
     | {"↑": r"$\uparrow$", "↓": r"$\downarrow$", "–": "--"}
 )
 
+# What stands in one box: a line, and any smaller ones under it.
+Box = list[str]
+Line = list[Cell | None]
+
 
 @dataclass(frozen=True)
 class Grid:
     title: str
     label_titles: list[str]
-    columns: list[tuple[str, Metric]]
-    lines: list[tuple[list[str], list[Cell | None]]]
+    columns: list[tuple[Box, Metric]]
+    lines: list[tuple[list[Box], Line]]
+
+    @property
+    def is_full(self) -> bool:
+        """Whether every column has a cell."""
+        return all(any(cells[number] for _, cells in self.lines) for number in range(len(self.columns)))
 
     def markdown(self) -> Markdown:
-        intervals = len(self.columns) <= MOST_COLUMNS_WITH_INTERVALS
-        return markdown.table(*self._text(lambda cell, metric: _markdown_cell(cell, metric, intervals)))
+        def write(box: Box) -> Markdown:
+            return Markdown("".join([escape(box[0]), *(f"<br><sub>{escape(text)}</sub>" for text in box[1:])]))
+
+        header, *lines = self._boxes(write)
+        return markdown.table(header, lines)
 
     def latex(self, caption: str) -> str:
-        header, lines = self._text(_plain_cell)
-        head, *body = (" & ".join(text.translate(LATEX) for text in line) + r" \\" for line in [header, *lines])
+        def write(box: Box) -> str:
+            first, *rest = (text.translate(LATEX) for text in box)
+            return r"\shortstack{" + r" \\ \tiny ".join([first, *rest]) + "}" if rest else first
+
+        head, *body = (" & ".join(line) + r" \\" for line in self._boxes(write))
         alignment = "l" * len(self.label_titles) + "r" * len(self.columns)
-        opening = [r"\begin{table*}", r"\centering", rf"\caption{{{caption.translate(LATEX)}}}"]
+        opening = [r"\begin{table*}", r"\centering\footnotesize", rf"\caption{{{caption.translate(LATEX)}}}"]
         tabular = [rf"\begin{{tabular}}{{{alignment}}}", r"\hline", head, r"\hline", *body, r"\hline", r"\end{tabular}"]
         return "\n".join([*opening, *tabular, r"\end{table*}", ""])
 
-    def _text(self, write: Callable[[Cell, Metric], str]) -> tuple[list[str], list[list[str]]]:
-        lines = [
-            [
-                *labels,
-                *(write(cell, metric) if cell else "" for cell, (_, metric) in zip(cells, self.columns, strict=True)),
-            ]
-            for labels, cells in self.lines
-        ]
-        return [*self.label_titles, *(title for title, _ in self.columns)], lines
+    def _boxes(self, write: Callable[[Box], str]) -> list[list[str]]:
+        titles, metrics = zip(*self.columns, strict=True)
+        detailed = len(self.columns) <= MOST_DETAILED_COLUMNS
+        lines = [[*([title] for title in self.label_titles), *titles]]
+        for labels, cells in self.lines:
+            lines.append([*labels, *(_cell(*pair, detailed) for pair in zip(cells, metrics, strict=True))])
+        return [[write(box) for box in line] for line in lines]
 
 
-def make_grid(view: View, cells: Sequence[Cell], metrics: Mapping[str, Metric], with_speed: bool) -> Grid | None:
-    """None if the view has no cell."""
+def make_grids(
+    views: Sequence[View],
+    cells: Sequence[Cell],
+    metrics: Mapping[str, Metric],
+    networks: Mapping[tuple[str, str], str],
+) -> list[Grid]:
+    """The views that have cells. The first also gets the speeds, and under each method what `networks` says of it."""
+    slow = [cell for cell in cells if cell.protocol != FORWARD_PASS]
+    grids = [_grid(views[0], cells, metrics, networks), *(_grid(view, slow, metrics, {}) for view in views[1:])]
+    return [grid for grid in grids if grid]
+
+
+def _grid(
+    view: View, cells: Sequence[Cell], metrics: Mapping[str, Metric], networks: Mapping[tuple[str, str], str]
+) -> Grid | None:
     by_name = {(cell.dataset, cell.row, cell.protocol, cell.stratum, cell.metric): cell for cell in cells}
     shown = [c for c in cells if c.protocol in view.protocols and c.stratum in view.strata and c.metric in view.metrics]
     if not shown:
         return None
+    # A cell's protocol is either its column's or its line's, and is "" in the other.
     across = view.across == "protocols"
-    # A column is a protocol (None where that is the line's), a stratum and a metric.
-    columns = [(p, s, m) for p in (view.protocols if across else [None]) for s in view.strata for m in view.metrics]
-    timed = {cell.metric for cell in cells if with_speed and cell.protocol == FORWARD_PASS}
-    columns += [(FORWARD_PASS, OVERALL, speed.name) for speed in SPEEDS if speed.name in timed]
+    columns = [(p, s, m) for p in (view.protocols if across else [""]) for s in view.strata for m in view.metrics]
+    columns += [(FORWARD_PASS, OVERALL, speed.name) for speed in SPEEDS if any(c.metric == speed.name for c in cells)]
     keys = list(dict.fromkeys((cell.dataset, cell.row, "" if across else cell.protocol) for cell in shown))
-    datasets = list(dict.fromkeys(key[0] for key in keys))
+    datasets, protocols = (list(dict.fromkeys(key[part] for key in keys)) for part in (0, 2))
     keys.sort(key=lambda key: (datasets.index(key[0]), 0 if across else view.protocols.index(key[2])))
+    lines = [[by_name.get((data, row, p or protocol, s, m)) for p, s, m in columns] for data, row, protocol in keys]
 
-    lines = [
-        [by_name.get((dataset, row, p or protocol, s, m)) for p, s, m in columns] for dataset, row, protocol in keys
-    ]
     labels = {
-        "Dataset": [key[0] for key in keys] if len(datasets) > 1 else [],
-        "Protocol": [key[2] for key in keys] if len({key[2] for key in keys}) > 1 else [],
-        "Method": [_method(key[1], line) for key, line in zip(keys, lines, strict=True)],
-        "n": [_count(line) for line in lines] if len(view.strata) == 1 and any(cell.n for cell in shown) else [],
+        "Dataset": [[key[0]] for key in keys] if len(datasets) > 1 else [],
+        "Protocol": [[key[2]] for key in keys] if len(protocols) > 1 else [],
+        "Method": [_method(key[1], networks.get(key[:2]), line) for key, line in zip(keys, lines, strict=True)],
+        "n": [[_count(line)] for line in lines] if len(view.strata) == 1 and any(cell.n for cell in shown) else [],
     }
-    labels = {title: texts for title, texts in labels.items() if texts}
-    titles = [
-        _column_title(view, protocol if across else None, stratum, metrics[metric], [line[number] for line in lines])
-        for number, (protocol, stratum, metric) in enumerate(columns)
-    ]
+    labels = {title: boxes for title, boxes in labels.items() if boxes}
+    protocol = f"Protocol {protocols[0]}" if len(protocols) == 1 and not across else ""
     return Grid(
-        view.title,
+        ". ".join(filter(None, [view.title, protocol])),
         list(labels),
-        [(title, metrics[column[2]]) for title, column in zip(titles, columns, strict=True)],
-        [(list(texts), line) for *texts, line in zip(*labels.values(), lines, strict=True)],
+        [
+            (_column_title(view, column, metrics[column[2]], column_cells), metrics[column[2]])
+            for column, *column_cells in zip(columns, *lines, strict=True)
+        ],
+        [(boxes, line) for *boxes, line in zip(*labels.values(), lines, strict=True)],
     )
 
 
-def _method(name: str, line: Sequence[Cell | None]) -> str:
+def _method(name: str, network: str | None, line: Line) -> Box:
     marks = dict.fromkeys(mark for cell in line if cell for mark in cell.status.split("; ")[1:])
     marks |= dict.fromkeys([QUOTED] if all(cell.status == QUOTED for cell in line if cell) else [])
-    return f"{name} ({', '.join(marks)})" if marks else name
+    return [f"{name} ({', '.join(marks)})" if marks else name, *filter(None, [network])]
 
 
-def _count(cells: Sequence[Cell | None]) -> str:
+def _count(cells: Line) -> str:
     return next((f"{cell.n:,}" for cell in cells if cell and cell.n), "")
 
 
-def _column_title(view: View, protocol: str | None, stratum: str, metric: Metric, cells: Sequence[Cell | None]) -> str:
+def _column_title(view: View, column: tuple[str, str, str], metric: Metric, cells: Line) -> Box:
+    protocol, stratum, _ = column
     unit = f" ({metric.unit})" if metric.unit and metric not in SPEEDS else ""
     title = f"{metric.title}{unit} {'↑' if metric.higher_is_better else '↓'}"
-    if metric in SPEEDS:
-        return title
-    if len(view.strata) > 1 and len(view.strata) <= MOST_COLUMNS_WITH_INTERVALS and (count := _count(cells)):
-        stratum = f"{stratum} (n = {count})"
-    if len(view.strata) > 1:
-        return stratum if len(view.metrics) == 1 else f"{stratum}: {title}"
-    return f"{protocol}: {title}" if protocol else title
+    if metric in SPEEDS or not (protocol or len(view.strata) > 1):
+        return [title]
+    if len(view.strata) > MOST_DETAILED_COLUMNS:
+        return [stratum]
+    count = _count(cells) if len(view.strata) > 1 else ""
+    return [protocol or stratum, title, *([f"n = {count}"] if count else [])]
 
 
 def _number(value: float, metric: Metric, sign: str = "") -> str:
     return f"{value:{sign}.{0 if metric in SPEEDS and abs(value) >= 10 else metric.digits}f}"
 
 
-def _plain_cell(cell: Cell, metric: Metric) -> str:
-    if cell.status == QUOTED:
-        return _number(cell.published, metric)
-    return cell.status if math.isnan(cell.value) else _number(cell.value, metric)
-
-
-def _markdown_cell(cell: Cell, metric: Metric, interval: bool) -> Markdown:
-    text: str = escape(_plain_cell(cell, metric))
-    if interval and not math.isnan(cell.low):
-        text += f"<br><sub>{_number(cell.low, metric)}–{_number(cell.high, metric)}</sub>"
-    if cell.status != QUOTED and not math.isnan(cell.published):
+def _cell(cell: Cell | None, metric: Metric, detailed: bool) -> Box:
+    if cell is None or cell.status == QUOTED:
+        return [_number(cell.published, metric) if cell else ""]
+    box = [cell.status if math.isnan(cell.value) else _number(cell.value, metric)]
+    if detailed and not math.isnan(cell.low):
+        box.append(f"{_number(cell.low, metric)}–{_number(cell.high, metric)}")
+    if not math.isnan(cell.published):
         # The paper's speeds are from another device, so their difference would mean nothing.
         differs = not math.isnan(cell.value) and metric not in SPEEDS
         difference = f" ({_number(cell.value - cell.published, metric, '+')})" if differs else ""
-        text += f"<br><sub>published {_number(cell.published, metric)}{difference}</sub>"
-    return Markdown(text)
+        box.append(f"published {_number(cell.published, metric)}{difference}")
+    return box

@@ -15,6 +15,6 @@ def published() -> dict[CellName, float]:
     return {(a, b, c, d, e, f): float(value) for a, b, c, d, e, f, value in lines}
 
 
-def published_rows(table: str) -> list[tuple[str, str]]:
-    """The dataset and name of each row, in the paper's order."""
-    return list(dict.fromkeys((dataset, row) for name, row, dataset, *_ in published() if name == table))
+def published_rows(table: str) -> list[str]:
+    """In the paper's order."""
+    return list(dict.fromkeys(row for name, row, *_ in published() if name == table))

@@ -9,7 +9,7 @@ from hohonet.tasks.comparison import Comparison
 from hohonet_pipeline.reports import markdown
 from hohonet_pipeline.reports.cells import Cell, Measured
 from hohonet_pipeline.reports.claims import Verdict
-from hohonet_pipeline.reports.grids import make_grid
+from hohonet_pipeline.reports.grids import make_grids
 from hohonet_pipeline.reports.markdown import Markdown
 from hohonet_pipeline.reports.pages import write_page
 from hohonet_pipeline.reports.plots import draw_plots
@@ -20,8 +20,8 @@ TEST_HEADER = ("Gain", "95% interval", "p")
 
 def write_section(table: Measured, cells: Sequence[Cell], verdicts: Sequence[Verdict], out: Path) -> None:
     settings, results = table.table, table.results.values()
-    views = enumerate(settings.views)
-    grids = [grid for number, view in views if (grid := make_grid(view, cells, table.metrics, with_speed=number == 0))]
+    networks = {(r.row.dataset, r.row.label): _network(r) for r in results if r.row.kind != "blind"}
+    grids = make_grids(settings.views, cells, table.metrics, networks)
     data = " ".join(dict.fromkeys(map(_data_note, results)))
     captions = (". ".join(filter(None, [settings.title, grid.title, data])) for grid in grids)
     write_text(out / "table.tex", "\n".join(grid.latex(caption) for grid, caption in zip(grids, captions, strict=True)))
@@ -42,9 +42,7 @@ def write_section(table: Measured, cells: Sequence[Cell], verdicts: Sequence[Ver
         pictures=[*_galleries(table, out), *draw_plots(table, out)],
         verdicts=verdicts,
         synthetic=any(result.data["synthetic"] for result in results),
-        rows=markdown.table(("Method", "Dataset", "Network", "Steps", "Remarks", "MLflow run"), map(_made, results))
-        if results
-        else "",
+        rows=markdown.table(("Method", "Dataset", "Remarks", "MLflow run"), map(_made, results)) if results else "",
         headline=table.headline,
         tests=_tests(table, verdicts),
     )
@@ -55,8 +53,13 @@ def _code(text: str) -> Markdown:
     return Markdown(f"`{text}`")
 
 
+def _network(result: Result) -> str:
+    """What really ran."""
+    return f"{result.row.network}, {result.steps:,} steps" if result.steps else result.row.network
+
+
 def _data_note(result: Result) -> str:
-    data, name = result.data, result.row.dataset
+    data, name = result.data, result.data["title"]
     note = f"Synthetic homes in {name}'s format" if data["synthetic"] else name
     note += f", a subset: {result.subset}" if result.subset else ""
     note += ", with pairs that we built, not PSMNet's official ones" if result.has_rebuilt_pairs else ""
@@ -65,8 +68,9 @@ def _data_note(result: Result) -> str:
 
 def _galleries(table: Measured, out: Path) -> Iterator[tuple[str, str]]:
     networks = [result for result in reversed(table.results.values()) if result.row.kind != "blind"]
-    chosen = [table.results[key] for key in table.table.galleries if key in table.results]
-    for result in chosen or list({result.row.dataset: result for result in networks}.values())[::-1]:
+    chosen = [table.results[key] for key in table.table.galleries or () if key in table.results]
+    firsts = list({result.row.dataset: result for result in networks}.values())[::-1]
+    for result in firsts if table.table.galleries is None else chosen:
         name, row = f"gallery-{result.row.key}.jpg", result.row
         shutil.copyfile(row.scores / "gallery.jpg", out / name)
         yield name, f"{row.label} on {row.dataset}, {row.protocols[0]}. {result.about['caption']}"
@@ -79,8 +83,6 @@ def _made(result: Result) -> list[object]:
     return [
         row.label,
         row.dataset,
-        row.network,
-        result.steps or "",
         "; ".join(filter(None, remarks)),
         _code(result.run_id),
     ]

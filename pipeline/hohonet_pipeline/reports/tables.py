@@ -30,7 +30,7 @@ class Table(Settings):
     differs: str = ""  # how our data or protocol differs from the paper's
     plots: tuple[Literal["components", "tilt"], ...] = ()
     advantage: tuple[Key, Key] | None = None
-    galleries: tuple[Key, ...] = ()  # by default, the first row on each dataset
+    galleries: tuple[Key, ...] | None = None  # by default, the first row on each dataset
 
     @property
     def protocols(self) -> tuple[str, ...]:

@@ -8,7 +8,7 @@ from hohonet.files import write_json
 from hohonet.tasks.summary import OVERALL
 from hohonet_pipeline.reports.cells import Measured, quoted_cells
 from hohonet_pipeline.reports.claims import judge_claims
-from hohonet_pipeline.reports.grids import make_grid
+from hohonet_pipeline.reports.grids import make_grids
 from hohonet_pipeline.reports.results import write_results
 from hohonet_pipeline.reports.rows import Row
 from hohonet_pipeline.reports.runs import publish_rows, publish_table
@@ -39,14 +39,11 @@ def run(plan: Plan) -> None:
     if tracker:
         publish_table(table, tracker, plan.identity, sorted(plan.out.iterdir()))
 
-    quoted = quoted_cells(plan.name, table.metrics)
-    grids = (make_grid(view, quoted, table.metrics, number == 0) for number, view in enumerate(plan.table.views))
+    quoted = make_grids(plan.table.views, quoted_cells(plan.name, table.metrics), table.metrics, networks={})
     about = {
         "title": plan.table.title,
         "synthetic": [result.data["synthetic"] for result in table.results.values()],
-        "published": [
-            grid.markdown() for grid in grids if grid and all(map(any, zip(*(c for _, c in grid.lines), strict=True)))
-        ],
+        "published": [grid.markdown() for grid in quoted if grid.is_full],
     }
     write_json(plan.out / "about.json", about)
     metrics: dict[str, Any] = {}

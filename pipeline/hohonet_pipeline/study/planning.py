@@ -71,7 +71,7 @@ class Planner:
                 pick({metric.name: metric for metric in summary.metrics}, name, "metric", where)
             for name in view.strata:
                 pick(dict.fromkeys([*summary.stratum_names(), *folds]), name, "stratum", where)
-        for name in (*(settings.advantage or ()), *settings.galleries):
+        for name in (*(settings.advantage or ()), *(settings.galleries or ())):
             pick({row.key: row for row in rows}, name, "row", where)
         names = [(row.dataset, row.label, protocol) for row in rows for protocol in row.protocols]
         if twice := next((name for name in names if names.count(name) > 1), None):

@@ -59,7 +59,7 @@ def plan_row(
     row = Row(
         key=key,
         label=entry.row,
-        dataset=data.title,
+        dataset=f"Synthetic {data.title}" if data.settings.origin == "synthetic" else data.title,
         kind="blind" if experiment.is_blind else kind,
         network=config.describe(),
         model=config.model_dump(mode="json"),
