@@ -344,7 +344,9 @@ profiles:
       zind: {origin: synthetic, heights: [64, 128], homes: {homes: 80, panoramas: 10, height: 128}}
     templates:
       hohonet:
-        model: {backbone: resnet18, height: 64, components: 8, channels: 256, feed_forward: 512, latent: 128}
+        # At this learning rate, dropout's noise skews the statistics of the normalisation that follows it.
+        model: {backbone: resnet18, height: 64, components: 8, channels: 256, feed_forward: 512, latent: 128,
+                attention_dropout: 0}
         recipe: &brisk {learning_rate: 1e-3, decay_power: 0.9, warmup: 0.05, batch: 4, steps: 400}
       ablation: {recipe: {steps: 180}}
       subset_depth: {model: {height: 64}, recipe: {steps: 150}}

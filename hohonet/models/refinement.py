@@ -16,11 +16,11 @@ def position_code(width: int, channels: int) -> Tensor:
 class SelfAttention(nn.Module):
     position: Tensor
 
-    def __init__(self, channels: int, width: int, feed_forward: int) -> None:
+    def __init__(self, channels: int, width: int, feed_forward: int, dropout: float) -> None:
         super().__init__()
         self.register_buffer("position", position_code(width, channels), persistent=False)
         self.layer = nn.TransformerEncoderLayer(
-            channels, ATTENTION_HEADS, feed_forward, dropout=0.1, batch_first=True, norm_first=True
+            channels, ATTENTION_HEADS, feed_forward, dropout, batch_first=True, norm_first=True
         )
 
     def forward(self, x: Tensor) -> Tensor:

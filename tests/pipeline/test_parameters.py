@@ -63,6 +63,7 @@ def test_the_paper_profile_has_the_published_recipes(paper, name, network, recip
     assert (ours.optimiser, ours.learning_rate, ours.batch, ours.epochs, ours.weight_decay) == recipe
     assert (ours.steps, ours.warmup, ours.decay_power, ours.pretrained) == (None, 0, 0.9, True)
     assert ours.augment.model_dump() == augment
+    assert (model.feed_forward, model.attention_dropout) == (2048, 0.1)
 
 
 def test_the_paper_profile_expects_the_published_counts(paper):

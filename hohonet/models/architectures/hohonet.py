@@ -25,6 +25,7 @@ class HoHoNetConfig(Architecture):
     components: PositiveInt = 64  # the paper's r
     channels: int = Field(1024, gt=0, multiple_of=ATTENTION_HEADS)  # of the horizontal feature
     feed_forward: PositiveInt = 2048
+    attention_dropout: float = Field(0.1, ge=0, lt=1)
     latent: PositiveInt = 256  # the paper's D
     classes: int = Field(13, gt=1, lt=255)
     dropout: float = Field(0.0, ge=0, lt=1)  # before a dense head's last convolution
@@ -67,7 +68,7 @@ def _refinement(config: HoHoNetConfig, inputs: int) -> tuple[nn.Module, int]:
     """The module, and the channels that it gives."""
     match config.refinement:
         case "mhsa":
-            return SelfAttention(inputs, config.height // 2, config.feed_forward), inputs
+            return SelfAttention(inputs, config.height // 2, config.feed_forward, config.attention_dropout), inputs
         case "bilstm":
             return BiLSTM(inputs, config.channels // 4), config.channels // 2
         case "none":
