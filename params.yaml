@@ -344,7 +344,7 @@ profiles:
       zind: {origin: synthetic, heights: [64, 128], homes: {homes: 80, panoramas: 10, height: 128}}
     templates:
       hohonet:
-        # At this learning rate, dropout's noise skews the statistics of the normalisation that follows it.
+        # In so short a training, dropout only skews the statistics of the normalisation that follows it.
         model: {backbone: resnet18, height: 64, components: 8, channels: 256, feed_forward: 512, latent: 128,
                 attention_dropout: 0}
         recipe: &brisk {learning_rate: 1e-3, decay_power: 0.9, warmup: 0.05, batch: 4, steps: 400}
@@ -352,7 +352,7 @@ profiles:
       subset_depth: {model: {height: 64}, recipe: {steps: 150}}
       semantic: {model: {backbone: resnet18, height: 64, components: 16}, recipe: {steps: 300}}
       simple_semantic: {model: {backbone: simple, height: 48}, recipe: {batch: 4, steps: 120}}
-      layout: {model: {backbone: resnet18}, recipe: {steps: 600, augment: {gamma: 1.5, stretch: 1.5}}}
+      layout: {model: {backbone: resnet18}, recipe: {steps: 500, augment: {gamma: 1.5, stretch: 1.5}}}
       horizonnet: {model: {backbone: resnet18, hidden: 64, dropout: 0}, recipe: &rival {<<: *brisk, steps: 250}}
       led2net: {model: {backbone: resnet18, hidden: 64, dropout: 0}, recipe: *rival}
       dulanet: {model: {backbone: resnet18, decoder_channels: 128, dropout: 0}, recipe: *rival}
@@ -374,6 +374,9 @@ profiles:
       idct_256: {model: {components: 32}}
       idct_512: {model: {components: 64}}
       semantic_low: {model: {height: 32}}
+      # Four small pictures give batch statistics that this network comes to lean on, and lacks when it is scored.
+      layout_hohonet: {recipe: &steadier {batch: 8, learning_rate: 6e-4}}
+      zind_hohonet: {recipe: *steadier}
     reuses:
       usual_backbone: {row: ResNet-18}
 
