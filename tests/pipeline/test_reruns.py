@@ -148,7 +148,7 @@ def test_moving_a_real_copy_retrains_nothing_and_its_path_reaches_no_output(stud
     with study.params() as params:
         params["datasets"]["homes"]["origin"] = "real"
     study.run("hohonet", "source", "stanford2d3d", tmp_path / "secret-place")
-    assert trainings(study.repro()) == {"first", "blind", "tiny"}
+    assert trainings(study.repro()) == set(params["experiments"])
     study.run("hohonet", "source", "stanford2d3d", (tmp_path / "secret-place").rename(tmp_path / "secret-shelf"))
     assert study.repro() == {"resolve", "source@homes"}
     outputs = [path for folder in ("data/demo", "reports", "tracking") for path in (study.folder / folder).rglob("*")]
