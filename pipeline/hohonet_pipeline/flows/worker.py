@@ -19,7 +19,7 @@ from hohonet_pipeline.orphans import kill_family
 from hohonet_pipeline.process import TRY_AGAIN
 
 LINES_OF_AN_ERROR = 12
-OUR_COMMAND = re.compile(r"hohonet (resolve|stage [\w./-]+)")
+OUR_COMMAND = re.compile(r"hohonet (resolve|stage [\w./-]+( --forced-at \d+(\.\d+)?)?)")
 
 
 def execute(job: Job, root: Path, environment: dict[str, str], on_line: Callable[[str], None]) -> None:
