@@ -10,14 +10,21 @@ from typing import Protocol
 import cv2
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
+from pillow_heif import register_heif_opener
 
 from hohonet.errors import HohonetError
 from hohonet.files import write_bytes
 from hohonet.geometry.pixels import check_panorama
 
 MAX_PIXELS = 170_000_000
-SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".tif", ".tiff")
-FORMATS = "JPEG, PNG, WebP or TIFF"
+# `.insp` is Insta360's name for a JPEG, and `.hif` Canon's and Sony's for HEIC.
+SUFFIXES = (
+    *(".jpg", ".jpeg", ".png", ".webp", ".tif", ".tiff"),
+    *(".jpe", ".jfif", ".insp", ".avif", ".heic", ".heif", ".hif", ".bmp", ".jp2"),
+)
+FORMATS = "JPEG, PNG, WebP, TIFF, AVIF, HEIC or BMP"
+
+register_heif_opener(thumbnails=False)
 
 # Pillow warns from 89 megapixels, which 360° cameras exceed, and of damage that `opened` goes on to name.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
@@ -44,7 +51,7 @@ def opened(file: Readable) -> Iterator[Image.Image]:
         raise HohonetError(f"{file} has more than {MAX_PIXELS // 10**6} megapixels; shrink it first") from None
     except UnidentifiedImageError:
         raise HohonetError(f"{file} is not a picture in a known format ({FORMATS}), or is cut short") from None
-    except (OSError, SyntaxError, ValueError, EOFError) as error:
+    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:
         cause = getattr(error, "strerror", None) or f"it is cut short or damaged ({error})"
         raise HohonetError(f"{file} cannot be read: {cause}") from None
 
@@ -67,9 +74,19 @@ def read_image(file: Readable, at_least: int | None = None) -> np.ndarray:
 
 
 def read_values(file: Readable) -> np.ndarray:
-    """A picture's stored numbers, unconverted: 16-bit depth, or the indices of a label map."""
+    """A picture's numbers, unconverted: 16-bit depth, or the classes of a label map.
+
+    A palette of colours gives its indices. A palette of greys gives the greys, since that is how PNG optimisers store
+    a grey picture, in any order that they like.
+    """
     with opened(file) as picture:
-        return np.array(picture)
+        values = np.array(picture)
+        if picture.mode != "P":
+            return values
+        palette = np.reshape(picture.getpalette() or (), (-1, 3)).astype(np.uint8)
+    if values.max() >= len(palette) or (palette != palette[:, :1]).any():
+        return values
+    return palette[:, 0][values]
 
 
 def read_panorama(file: Readable, height: int | None = None) -> np.ndarray:

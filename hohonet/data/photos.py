@@ -1,16 +1,16 @@
 """A user's picture, in whatever form it was saved, as sRGB on the whole sphere."""
 
 import io
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from pathlib import Path
 
 import cv2
 import numpy as np
 from PIL import ExifTags, Image, ImageCms
 
 from hohonet.data.gpano import WHOLE, Window, find_window
-from hohonet.data.images import decode, opened, resize_image, resize_nearest
+from hohonet.data.images import Readable, decode, opened, resize_image, resize_nearest
 from hohonet.geometry.pixels import check_rgb
 
 # Detail up to this height is kept for textures, even if no model needs it.
@@ -22,11 +22,12 @@ SIDEWAYS = (5, 6, 7, 8)  # the EXIF orientations that swap width and height
 
 @dataclass(frozen=True, eq=False)
 class Photo:
-    """`image` is (H, 2H, 3) uint8. Where `seen` is 0 nothing was photographed, and it holds a blur of what is near."""
+    """`image` is (H, 2H, 3) uint8. Where `seen` is 0 nothing was photographed, whatever it holds."""
 
     image: np.ndarray
     seen: np.ndarray | None = None  # (H, 2H) uint8; None if all of it was
-    window: Window = WHOLE
+    window: Window = WHOLE  # where the file's own pixels lie
+    tagged_up: np.ndarray | None = None  # (3,) which way the camera's pose tags say is up, in the picture's frame
     _sizes: dict[int, np.ndarray] = field(default_factory=dict, init=False, repr=False)
 
     def at(self, height: int) -> np.ndarray:
@@ -53,25 +54,33 @@ def photo_of(image: np.ndarray, height: int) -> Photo:
     return Photo(resize_image(image, _kept_height(len(image), height)))
 
 
-def read_photo(path: Path, height: int) -> Photo:
-    """From a file. What lies outside a partial panorama, or is wholly transparent, counts as not photographed."""
-    with opened(path) as stored:
+def read_photo(file: Readable, height: int) -> Photo:
+    """A file for a model of this `height` to look at, with a blur in what was not photographed."""
+    photo = _read(file, height, lambda own: _kept_height(own, height))
+    return photo if photo.seen is None else replace(photo, image=_filled(photo.image, photo.seen))
+
+
+def read_sphere(file: Readable, height: int | None = None) -> Photo:
+    """A file at exactly this `height`, or else at its own, with no blur: what lies outside a crop is black."""
+    return _read(file, height, lambda own: height or own)
+
+
+def _read(file: Readable, at_least: int | None, choose_height: Callable[[int], int]) -> Photo:
+    """What lies outside a partial panorama, or is wholly transparent, counts as not photographed."""
+    with opened(file) as stored:
         # Pillow gives a TIFF's size as it will be once turned, and the other formats' as they are stored.
         sideways = stored.format != "TIFF" and stored.getexif().get(ExifTags.Base.Orientation) in SIDEWAYS
         columns, rows = stored.size[:: -1 if sideways else 1]
-        window = find_window(stored.info.get("xmp", b""), columns, rows, path)
-        picture = decode(stored, path, at_least=height)
-        height = _kept_height(round(picture.height / window.height), height)
+        window = find_window(stored.info.get("xmp") or b"", columns, rows, file)
+        picture = decode(stored, file, at_least)
+        height = choose_height(round(picture.height / window.height))
         picture, opaque = _split_alpha(picture)
-        # Every later step copies the pixels, so a huge picture is first shrunk by a whole factor.
-        factor = max(int(picture.height / window.height / height / 2), 1)
-        picture = picture.reduce(factor) if factor > 1 else picture
-        image = window.place(np.asarray(_in_srgb(picture, stored.info.get("icc_profile"))), height)
+        pixels = np.array(_in_srgb(picture, stored.info.get("icc_profile")))
+    image = resize_image(pixels, height) if window == WHOLE else window.place(pixels, height)
     if opaque is None and window == WHOLE:
         return Photo(image)
     coverage = window.place(np.full((1, 1), 255, np.uint8) if opaque is None else opaque, height)
-    seen = (coverage == 255).astype(np.uint8)
-    return Photo(_filled(image, seen), seen, window)
+    return Photo(image, (coverage == 255).astype(np.uint8), window)
 
 
 def _kept_height(own: int, needed: int) -> int:
