@@ -11,6 +11,7 @@ from hohonet.errors import HohonetError
 from hohonet.files import write_bytes
 from hohonet.formats import check_version
 from hohonet.models.network import Architecture, Network, parse_architecture
+from hohonet.models.seen import Seen
 
 FORMAT_VERSION = 1
 # One key only: safetensors writes several in no fixed order, and equal weights must give equal files.
@@ -19,6 +20,7 @@ METADATA_KEY = "hohonet"
 
 def save_checkpoint(model: Network, path: Path) -> None:
     description = {"format_version": FORMAT_VERSION, "model": model.config.model_dump(mode="json")}
+    description |= {"seen": model.seen.to_json()} if model.seen else {}
     state = {key: value.cpu().contiguous() for key, value in model.state_dict().items()}
     write_bytes(path, save(state, {METADATA_KEY: json.dumps(description)}), durable=True)
 
@@ -33,7 +35,12 @@ def load_checkpoint(path: Path) -> Network:
     except KeyError:
         raise HohonetError(f"{path} does not describe its model, so it is not a checkpoint of this package") from None
     check_version(description, FORMAT_VERSION, path)
-    return restore(parse_architecture(description.get("model", {})), state, path)
+    model = restore(parse_architecture(description.get("model", {})), state, path)
+    try:
+        model.seen = Seen.from_json(description["seen"]) if "seen" in description else None
+    except ValueError as error:
+        raise HohonetError(f"{path} cannot be read as a checkpoint: {error}") from None
+    return model
 
 
 def restore(config: Architecture, state: dict[str, Tensor], path: Path) -> Network:

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from hohonet import plugins
 from hohonet.errors import HohonetError
+from hohonet.models.seen import Seen
 from hohonet.settings import Settings
 
 ARCHITECTURES = "hohonet.models.architectures"
@@ -64,6 +65,8 @@ class Pretrainable(nn.Module):
 
 class Network(nn.Module):
     """Maps (B, C, H, 2H), RGB in [0, 1], to a dict of float32 tensors."""
+
+    seen: Seen | None = None  # what it was trained on, if that is known
 
     def __init__(self, config: Architecture) -> None:
         super().__init__()

@@ -14,6 +14,7 @@ from hohonet.data.cache import Cache
 from hohonet.devices import autocast, cudnn_kernels, pick_device, pick_dtype, to_device
 from hohonet.models.architectures.blind import Blind
 from hohonet.models.network import Architecture, Network
+from hohonet.models.seen import UNKNOWN, Seen
 from hohonet.progress import track
 from hohonet.tasks.depth.gradients import gradient_loss
 from hohonet.tasks.objective import make_objective
@@ -26,6 +27,7 @@ from hohonet.training.optimiser import make_optimiser, set_rate
 from hohonet.training.recipe import Recipe
 from hohonet.training.resume import Snapshots
 from hohonet.training.seeding import seeded
+from hohonet.training.seeing import seen_in
 
 MAX_BATCHES_FOR_STATISTICS = 200
 
@@ -37,13 +39,15 @@ def train(
     splits: Sequence[str] = ("train",),
     *,
     initial: Mapping[str, Tensor] | None = None,
+    seen_before: Seen | None = None,
     device: str = "auto",
     snapshot: Path | None = None,
     on_point: Callable[[Point], None] = lambda point: None,
 ) -> tuple[Network, list[Point]]:
     """The network at the end of its training, never at its best, and the curve of its losses.
 
-    `initial` holds some or all of the weights to start from. Under `torchrun` every process calls this, and only the
+    `initial` holds some or all of the weights to start from, and `seen_before` what those were trained on, if that is
+    known. The network's `seen` adds this training's data to it. Under `torchrun` every process calls this, and only the
     first writes the snapshot and calls `on_point`.
     """
     target = ranks.join(pick_device(device))
@@ -51,10 +55,13 @@ def train(
     with seeded(recipe.seed, target), kernels, memory.explained():
         model = config.build()
         if isinstance(model, Blind):
+            model.seen = seen_in(cache, splits, [model.task], config.height)
             return fit_blind(model, cache, splits), []
         batches = Batches(make_objective(config, recipe.augment), cache, splits, recipe.batch, recipe.seed)
+        model.seen = seen_in(cache, splits, batches.objective.labels, config.height)
         if initial is not None:
             model.load_state_dict(initial, strict=False)
+            model.seen |= seen_before or UNKNOWN
         elif recipe.pretrained:
             model.load_pretrained()
         to_device(model.train(), target)
