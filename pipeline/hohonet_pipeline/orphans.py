@@ -7,6 +7,7 @@ from contextlib import suppress
 import psutil
 
 SECONDS_BETWEEN_LOOKS = 0.2
+SECONDS_BETWEEN_KILLS = 0.05  # while a thread may still be starting processes
 
 
 def end_with_starter() -> None:

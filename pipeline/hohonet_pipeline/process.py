@@ -12,6 +12,7 @@ from pathlib import Path
 from dotenv import dotenv_values
 
 from hohonet.errors import HohonetError, TransientError
+from hohonet.quotas import heed_cpu_quota
 
 QUIET = {
     "DO_NOT_TRACK": "1",
@@ -41,6 +42,7 @@ def set_up() -> None:
         saved = saved_variables(Path())
     for name, value in (QUIET | saved).items():
         os.environ.setdefault(name, value)
+    heed_cpu_quota()
     if Path("hohonet_plugins").is_dir():
         sys.path.append(str(Path.cwd()))  # last, so that the workspace's other folders hide no library
     # Importing torch makes a million objects that never die. Searching them for cycles, over and over and once more

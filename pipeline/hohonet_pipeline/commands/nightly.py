@@ -4,7 +4,10 @@ from typing import Annotated
 
 import typer
 
+from hohonet_pipeline.interrupts import stopping_on_ctrl_c
 
+
+@stopping_on_ctrl_c()
 def nightly(
     accept: Annotated[bool, typer.Option("--accept", help="Measure a new baseline on the code as it is.")] = False,
     seed: Annotated[int | None, typer.Option(min=0, help="Of the fresh trainings; by default the date.")] = None,

@@ -4,9 +4,12 @@ from typing import Annotated
 
 import typer
 
+from hohonet_pipeline.interrupts import stopping_on_ctrl_c
+
 TARGETS = "Stages (train@hc), groups (prepare), tables (hohonet-2) or datasets (zind); by default all."
 
 
+@stopping_on_ctrl_c()
 def run(
     targets: Annotated[list[str] | None, typer.Argument(help=TARGETS, show_default=False)] = None,
     force: Annotated[bool, typer.Option("--force", help="Run the targets themselves even if up to date.")] = False,

@@ -5,7 +5,7 @@ from collections.abc import Callable, Generator
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from typing import TypeVar
 
-from hohonet.parallel import end_with_parent
+from hohonet.parallel import ctrl_c, end_with_parent
 
 Result = TypeVar("Result")
 
@@ -20,13 +20,18 @@ class Carrier:
         """Yields each future that it must wait for."""
         pool = self._pool
         try:
-            yield (future := pool.submit(transfer, *arguments))
+            yield (future := _submit(pool, transfer, *arguments))
             return future.result()
         except BrokenExecutor:
             if self._pool is pool:
                 self._pool = _new_pool()
-        yield (future := self._pool.submit(transfer, *arguments))
+        yield (future := _submit(self._pool, transfer, *arguments))
         return future.result()
+
+
+def _submit(pool: ProcessPoolExecutor, transfer: Callable[..., Result], *arguments: object) -> Future[Result]:
+    with ctrl_c(heard=False):  # the run ends this process itself
+        return pool.submit(transfer, *arguments)
 
 
 def _new_pool() -> ProcessPoolExecutor:

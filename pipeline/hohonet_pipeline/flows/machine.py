@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,13 +11,14 @@ from typing import Any
 from prefect.futures import PrefectFuture
 from prefect.task_runners import ThreadPoolTaskRunner
 
-from hohonet.errors import HohonetError
+from hohonet.errors import HohonetError, TransientError
 from hohonet.parallel import cores
 from hohonet_pipeline.flows.jobs import GB, Job, Resources, needs
 from hohonet_pipeline.flows.memory import free_memory
 from hohonet_pipeline.flows.schedule import Steps
 from hohonet_pipeline.flows.stage_task import stage_task
 from hohonet_pipeline.flows.worker import execute, kill_workers
+from hohonet_pipeline.orphans import SECONDS_BETWEEN_KILLS
 
 
 class Machine:
@@ -25,6 +27,7 @@ class Machine:
         memory = gigabytes * GB if gigabytes else free_memory()
         self.whole = Resources(most_cores or cores(), memory, len(self.idle_gpus))
         self.taken: dict[str, Resources] = {}
+        self.at_work: set[str] = set()
         self.is_stopping = False
 
     def task_runner(self) -> Any:
@@ -42,9 +45,15 @@ class Machine:
         environment = job_environment(job, resources, self.threads) | {"CUDA_VISIBLE_DEVICES": ",".join(gpus)}
 
         def work(job: Job, on_line: Callable[[str], None]) -> None:
-            if self.is_stopping:
-                raise HohonetError("the run was stopped")
-            execute(job, Path.cwd(), environment, on_line)
+            self.at_work.add(job.name)
+            try:
+                self._require_not_stopping()
+                execute(job, Path.cwd(), environment, on_line)
+            except TransientError:
+                self._require_not_stopping()  # a worker that the run itself killed is not tried again
+                raise
+            finally:
+                self.at_work.remove(job.name)
 
         try:
             yield (task := stage_task.submit(job, work, wait_for=after))
@@ -60,7 +69,13 @@ class Machine:
             yield
         finally:
             self.is_stopping = True
-            kill_workers()
+            while self.at_work:  # a thread may be just about to start its worker
+                kill_workers()
+                time.sleep(SECONDS_BETWEEN_KILLS)
+
+    def _require_not_stopping(self) -> None:
+        if self.is_stopping:
+            raise HohonetError("the run was stopped")
 
 
 def job_environment(job: Job, resources: Resources, threads: int | None) -> dict[str, str]:

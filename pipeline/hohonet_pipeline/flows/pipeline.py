@@ -24,7 +24,10 @@ def run_flow(ledger: Ledger, place: Place, name: str, targets: Sequence[str]) ->
 def _pipeline(targets: list[str]) -> None:
     """The stale stages of dvc.yaml that the targets need, or all of them."""
     schedule = _schedule.get()
-    schedule.run()
+    try:
+        schedule.run()
+    finally:
+        schedule.ledger.write()  # before Prefect winds up, for which Ctrl+C may leave no time
     if schedule.failures:
         require_free_disk()
         held = len(schedule.order) - len(schedule.done) - len(schedule.failures)

@@ -11,6 +11,8 @@ from urllib.request import getproxies
 import httpx
 
 from hohonet.errors import HohonetError
+from hohonet.parallel import ctrl_c
+from hohonet_pipeline.orphans import kill_family
 
 SETTINGS = {
     "DO_NOT_TRACK": "1",
@@ -78,8 +80,9 @@ def _temporary_server() -> Iterator[None]:
 
         class WatchedServer(SubprocessASGIServer):
             def _run_uvicorn_command(self) -> subprocess.Popen:
-                process = super()._run_uvicorn_command()
-                print(process.pid, file=watchdog.stdin, flush=True)
+                with ctrl_c(heard=False):  # an interrupted flow still reports to it
+                    process = super()._run_uvicorn_command()
+                    print(process.pid, file=watchdog.stdin, flush=True)
                 return process
 
         server = WatchedServer()
@@ -90,6 +93,7 @@ def _temporary_server() -> Iterator[None]:
                 yield
         finally:
             _flush_reports()
+            kill_family(server.server_process.pid)  # it has nothing to save, and would take seconds over it
             server.stop()
 
 
