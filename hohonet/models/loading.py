@@ -1,6 +1,7 @@
 """Opening a checkpoint, whoever wrote it."""
 
 import pickle
+from argparse import Namespace
 from pathlib import Path
 
 import torch
@@ -10,6 +11,7 @@ from hohonet.errors import HohonetError
 from hohonet.models.checkpoints import load_checkpoint, restore
 from hohonet.models.network import Network
 from hohonet.models.released import hohonet, horizonnet
+from hohonet.models.released.wrappers import find_states
 
 RELEASED = (hohonet, horizonnet)
 
@@ -24,14 +26,15 @@ def load_model(path: Path | str) -> Network:
 
 def _load_released(path: Path) -> Network:
     try:
-        content = torch.load(path, map_location="cpu", weights_only=True)
+        with torch.serialization.safe_globals([Namespace]):  # scripts save their arguments; it holds no code
+            content = torch.load(path, map_location="cpu", weights_only=True)
     except (pickle.UnpicklingError, RuntimeError, EOFError, OSError, KeyError, IndexError, ValueError):
         raise HohonetError(f"{path} is cut short, is not a checkpoint, or holds more than plain weights") from None
-    saved = content.get("state_dict", content) if isinstance(content, dict) else None
-    items = saved.items() if isinstance(saved, dict) else ()
-    state = {str(key).removeprefix("module."): value for key, value in items if torch.is_tensor(value)}
     for authors in RELEASED:
-        if authors.recognises(state):
+        states = find_states(content, authors.recognises)
+        if len(states) > 1:
+            raise HohonetError(f"{path} holds several networks, under {' and '.join(states)}; save one by itself")
+        for state in states.values():
             try:
                 config, weights = authors.convert(state)
                 return restore(config, weights, path)
