@@ -25,6 +25,15 @@ def save_checkpoint(model: Network, path: Path) -> None:
     write_bytes(path, save(state, {METADATA_KEY: json.dumps(description)}), durable=True)
 
 
+def is_checkpoint(path: Path) -> bool:
+    """Whether this package wrote the file, in any release."""
+    try:
+        with safe_open(path, "pt") as file:
+            return METADATA_KEY in (file.metadata() or {})
+    except (SafetensorError, OSError):
+        return False
+
+
 def load_checkpoint(path: Path) -> Network:
     try:
         with safe_open(path, "pt") as file:

@@ -9,12 +9,17 @@ MARK_BYTES = 28
 
 @dataclass(frozen=True)
 class Seen:
-    """`hohonet.training.seeing` makes one from a cache, and `hohonet.training.overlap` holds test data against it."""
+    """`hohonet.training.seeing` makes one, and `hohonet.training.recognising` looks for test data in it."""
 
     pictures: frozenset[bytes] = frozenset()  # a mark of MARK_BYTES for each, made from its look
     houses: frozenset[str] = frozenset()  # only those of published datasets, whose names mean the same everywhere
     real: bool = False  # whether any of it was not synthetic
     complete: bool = True  # false if a training went on from weights that had no record
+
+    @property
+    def is_synthetic(self) -> bool:
+        """Whether the weights are known to come from no dataset that has terms of use."""
+        return self.complete and not self.real
 
     def __or__(self, other: "Seen") -> "Seen":
         pictures, houses = self.pictures | other.pictures, self.houses | other.houses

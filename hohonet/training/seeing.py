@@ -6,10 +6,14 @@ from concurrent.futures import ThreadPoolExecutor
 import cv2
 import numpy as np
 
+from hohonet.data.augment import Augmentation
 from hohonet.data.cache import Cache
+from hohonet.models.architectures.blind import BlindConfig
+from hohonet.models.network import Architecture
 from hohonet.models.seen import Seen
 from hohonet.parallel import cores
 from hohonet.progress import track
+from hohonet.tasks.objective import make_objective
 
 # The datasets that give a house one name in every copy. The two Matterport ones show the same houses.
 FAMILIES = {"matterport3d": "matterport", "matterport_layout": "matterport", "stanford2d3d": "stanford", "zind": "zind"}
@@ -18,11 +22,16 @@ COLOUR_BYTES = 12
 FAINTEST_TERM = 0.25
 
 
-def seen_in(cache: Cache, splits: Sequence[str], labels: Sequence[str], height: int) -> Seen:
-    """What a training at `height` is given, however short it is: the splits' panoramas that have these labels."""
-    positions = labelled(cache, splits, labels)
+def seen_by(config: Architecture, cache: Cache, splits: Sequence[str]) -> Seen:
+    positions = trained_on(config, cache, splits)
     houses = frozenset(filter(None, house_names(cache, positions)))
-    return Seen(frozenset(marks(cache, positions, height)), houses, real=not cache.description["synthetic"])
+    return Seen(frozenset(marks(cache, positions, config.height)), houses, real=not cache.description["synthetic"])
+
+
+def trained_on(config: Architecture, cache: Cache, splits: Sequence[str]) -> np.ndarray:
+    """What a training of this network is given, however short it is: the splits' panoramas that have its labels."""
+    labels = config.tasks if isinstance(config, BlindConfig) else make_objective(config, Augmentation()).labels
+    return labelled(cache, splits, labels)
 
 
 def labelled(cache: Cache, splits: Sequence[str], labels: Sequence[str]) -> np.ndarray:
@@ -32,7 +41,9 @@ def labelled(cache: Cache, splits: Sequence[str], labels: Sequence[str]) -> np.n
 
 def house_names(cache: Cache, positions: np.ndarray) -> list[str | None]:
     """None where a name says nothing outside its cache: any folder may hold a `room1`, and any seed a home 0000."""
-    family = None if cache.description["synthetic"] else FAMILIES.get(cache.description["dataset"])
+    family = FAMILIES.get(cache.description["dataset"])
+    if cache.description["synthetic"]:
+        family = "synthetic" if family == "matterport" else None  # only those names are drawn, and not counted
     return [family and f"{family}/{house.lower()}" for house in cache.index["house"].iloc[positions]]
 
 

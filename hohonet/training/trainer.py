@@ -27,7 +27,7 @@ from hohonet.training.optimiser import make_optimiser, set_rate
 from hohonet.training.recipe import Recipe
 from hohonet.training.resume import Snapshots
 from hohonet.training.seeding import seeded
-from hohonet.training.seeing import seen_in
+from hohonet.training.seeing import seen_by
 
 MAX_BATCHES_FOR_STATISTICS = 200
 
@@ -55,10 +55,10 @@ def train(
     with seeded(recipe.seed, target), kernels, memory.explained():
         model = config.build()
         if isinstance(model, Blind):
-            model.seen = seen_in(cache, splits, [model.task], config.height)
+            model.seen = seen_by(config, cache, splits)
             return fit_blind(model, cache, splits), []
         batches = Batches(make_objective(config, recipe.augment), cache, splits, recipe.batch, recipe.seed)
-        model.seen = seen_in(cache, splits, batches.objective.labels, config.height)
+        model.seen = seen_by(config, cache, splits)
         if initial is not None:
             model.load_state_dict(initial, strict=False)
             model.seen |= seen_before or UNKNOWN

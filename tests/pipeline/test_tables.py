@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,7 @@ from hohonet_pipeline.reports.published import published
 from hohonet_pipeline.reports.rows import Row
 from hohonet_pipeline.reports.tables import View
 from hohonet_pipeline.stages import report
+from hohonet_pipeline.stages import table as table_stage
 from hohonet_pipeline.study.loading import Study
 from hohonet_pipeline.study.planning import Planner
 from workspace import PROJECT
@@ -29,7 +31,7 @@ HOUSES = np.random.default_rng(0).uniform(0.2, 0.6, 20)
 
 @pytest.fixture
 def row(tmp_path):
-    def make(label, error, seeds=1, kind="trained", data=None, **fields):
+    def make(label, error, seeds=1, kind="trained", data=None, seen=0, **fields):
         folder = tmp_path / label
         folder.mkdir(exist_ok=True)
         scores = [
@@ -40,7 +42,9 @@ def row(tmp_path):
         ]
         pd.DataFrame(scores).to_parquet(folder / "scores.parquet")
         data = {"synthetic": False, "subset": None, "panoramas": 100, "damaged": 0} | (data or {})
-        (folder / "about.json").write_text(json.dumps({"checkpoints": {"seed0": label}, "data": data}))
+        overlap = {"seed0": {"scored": len(HOUSES), "pictures": seen, "housemates": 0, "complete": True}}
+        about = {"checkpoints": {"seed0": label}, "data": data, "overlap": overlap}
+        (folder / "about.json").write_text(json.dumps(about))
         (folder / "runs.json").write_text("{}")
         defaults = {"dataset": "Matterport3D", "network": "", "model": {}, "protocols": ["clip-10m"], "align": False}
         defaults |= {"counts": {}, "whole_dataset": 100, "all_folds": True, "guessed": "", "note": "", "not_run": None}
@@ -172,7 +176,9 @@ def test_a_report_with_only_a_real_datasets_pictures_is_marked_real_and_keeps_it
         (tmp_path / part / "README.md").write_text(f"## T\n\n![{escape('[a](b) ' + chr(92))}](plot.png)")
     parts = {"tables": [], "figures": [tmp_path / "figures"], "datasets": {"ZInD": tmp_path / "data"}}
     out = tmp_path / "report"
-    report.run(report.Plan(title="T", profile="p", shows_real_data=True, lists_published=False, out=out, **parts))
+    report.run(
+        report.Plan(title="T", profile="p", real_parts=[tmp_path / "data"], lists_published=False, out=out, **parts)
+    )
     assert "Made from real data" in (out / "README.md").read_text()
     assert r"![\[a\](b) \\](figures/plot.png)" in (out / "README.md").read_text()
 
@@ -207,3 +213,32 @@ def test_the_published_numbers_are_exactly_those_of_the_papers_tables(reference)
         ]
         repeated = [28.35, 30.92] if prefix == "hohonet" else []  # Table 4 prints the upright camera twice
         assert sorted(ours + repeated) == sorted(theirs)
+
+
+def test_a_row_that_was_trained_on_test_data_is_marked_and_never_ranked_or_set_beside_the_paper(row):
+    rows = [
+        row("HC", 0.05, 3),
+        row("EHC", 0, 3, seen=2),
+        row("HC + MHSA", 0.04),
+        row("blind", -0.1, kind="blind", seen=1),
+    ]
+    measured = table("hohonet-1a", rows)
+    assert mae(measured, "EHC").status == "measured; trained on test data"
+    assert (np.isnan(mae(measured, "EHC").published), np.isnan(mae(measured, "HC").published)) == (True, False)
+    assert mae(measured, "HC").status == "measured"
+    assert measured.name_of(rows[1]) == "EHC (trained on test data)"  # as in every plot's legend
+    verdict = judge_claims(measured)[0]
+    assert (verdict.verdict, verdict.reason) == ("undecided", "A row that it compares was trained on test data")
+    (tested,) = paired_grid(measured, verdict.tests).splitlines()[2:]
+    assert tested.startswith("| HC | HC + MHSA |")
+
+
+def test_the_page_of_published_numbers_has_every_one(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    plans = Planner(PAPER).plans()
+    for name in {name for name, *_ in published()}:
+        plan = table_stage.Plan(**plans[Path(f"data/paper/plan/table/{name}.json")]["plan"] | {"speed": None})
+        table_stage.run(plan)
+        grids = "\n".join(json.loads((plan.out / "about.json").read_text())["published"])
+        shown = Counter(map(float, re.findall(r"(?<=\| )[\d.]+(?= \|)", grids)))
+        assert not Counter(value for cell, value in published().items() if cell[0] == name) - shown, name

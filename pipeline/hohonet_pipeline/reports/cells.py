@@ -15,6 +15,7 @@ from hohonet_pipeline.reports.rows import Result, Row
 from hohonet_pipeline.reports.tables import Table, View
 
 NOT_RUN, NO_SAMPLES, QUOTED, UNDERTRAINED = "not run", "no samples", "published", "undertrained"
+LEAKED = "trained on test data"
 SPEEDS = (Metric("fps", "FPS", "1/s", True), Metric("tuned_fps", "Tuned FPS", "1/s", True))
 FORWARD_PASS = "forward-pass"
 
@@ -35,6 +36,10 @@ class Cell:
     status: str = NOT_RUN
     published: float = math.nan
     run_id: str = ""
+
+    @property
+    def is_leaked(self) -> bool:
+        return LEAKED in self.status.split("; ")
 
 
 class Measured:
@@ -62,8 +67,9 @@ class Measured:
         return self.metrics[self.table.ranked_by or self.table.views[0].metrics[0]]
 
     def compare(self, first: Result, second: Result, protocol: str) -> Comparison | None:
+        """None if either lacks the score, or was trained on test data: such a row is neither ranked nor tested."""
         name = (protocol, OVERALL, self.headline.name)
-        known = name in first.estimates and name in second.estimates
+        known = all(name in result.estimates and not result.is_leaked for result in (first, second))
         return compare(first.estimates[name], second.estimates[name]) if known else None
 
     def shared_protocol(self, first: Result, second: Result) -> str | None:
@@ -72,12 +78,15 @@ class Measured:
 
     def name_of(self, row: Row) -> str:
         """Its label, with its dataset if the table has several."""
-        return (
-            row.label if all(other.dataset == row.dataset for other in self.rows) else f"{row.label} on {row.dataset}"
-        )
+        several = any(other.dataset != row.dataset for other in self.rows)
+        return self.marked(f"{row.label} on {row.dataset}" if several else row.label, row)
+
+    def marked(self, name: str, row: Row) -> str:
+        """For wherever a row's result is shown without its status."""
+        return f"{name} ({LEAKED})" if row.key in self.results and self.results[row.key].is_leaked else name
 
     def blind_for(self, result: Result) -> Result | None:
-        blinds = (other for other in self.results.values() if other.row.kind == "blind")
+        blinds = (other for other in self.results.values() if other.row.kind == "blind" and not other.is_leaked)
         return next((blind for blind in blinds if blind.row.dataset == result.row.dataset), None)
 
     @cached_property
@@ -113,6 +122,7 @@ class Measured:
     def marks(self, result: Result, protocol: str) -> list[str]:
         row = result.row
         marks = {
+            LEAKED: result.is_leaked,
             UNDERTRAINED: row.key in self.undertrained,
             "given weights": row.kind == "weights",
             "saved predictions": row.kind == "predictions",

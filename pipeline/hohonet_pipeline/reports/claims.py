@@ -9,7 +9,7 @@ from ruamel.yaml import YAML
 
 from hohonet.tasks.comparison import compare
 from hohonet.tasks.summary import Estimate
-from hohonet_pipeline.reports.cells import Measured
+from hohonet_pipeline.reports.cells import LEAKED, Measured
 from hohonet_pipeline.reports.paired import Side, Test
 from hohonet_pipeline.reports.rows import Result
 
@@ -39,6 +39,8 @@ def judge(claim: str, tests: list[Test]) -> Verdict:
     tally += f", and clearly the other way in {against}" if against else ""
     if any(test.comparison and test.comparison.worse and test.decides for test in tests):
         return Verdict(claim, "contradicted", tally, tests)
+    if any(test.is_leaked for test in tests):
+        return Verdict(claim, "undecided", f"A row that it compares was {LEAKED}", tests)
     if len(made) < len(tests):
         return Verdict(claim, "undecided", "Not all that it compares was measured", tests)
     if not all(test.decides for test in tests):
@@ -58,6 +60,8 @@ def _test(table: Measured, claim: dict[str, Any], better: Any, worse: Any) -> Te
     first, second = _find(table, ours), _find(table, theirs)
     if first is None or second is None:
         return Test((ours, theirs), None)
+    if first[0].is_leaked or second[0].is_leaked:
+        return Test((ours, theirs), None, is_leaked=True)
     one_training = first[0].about["checkpoints"] == second[0].about["checkpoints"]
     decides = one_training or min(first[1].seeds, second[1].seeds) >= ENOUGH_SEEDS
     return Test((ours, theirs), compare(first[1], second[1]), decides)

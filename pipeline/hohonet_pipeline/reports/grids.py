@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress
 
 from hohonet.tasks.summary import OVERALL, Metric
 from hohonet_pipeline.reports import markdown
@@ -12,12 +13,13 @@ from hohonet_pipeline.reports.tables import View
 
 # A grid with more columns leaves its intervals and counts to results.csv.
 MOST_DETAILED_COLUMNS = 8
+LEAK_SIGN = "†"
 LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "]": "{]}", "*": "{*}"}
     | {"δ": r"$\delta$", "₁": "$_1$", "₂": "$_2$", "₃": "$_3$", "²": "$^2$", "°": r"$^\circ$", "×": r"$\times$"}
-    | {"↑": r"$\uparrow$", "↓": r"$\downarrow$", "–": "--"}
+    | {"↑": r"$\uparrow$", "↓": r"$\downarrow$", "–": "--", LEAK_SIGN: r"$^\dagger$"}
 )
 
 # What stands in one box: a line, and any smaller ones under it.
@@ -32,10 +34,10 @@ class Grid:
     columns: list[tuple[Box, Metric]]
     lines: list[tuple[list[Box], Line]]
 
-    @property
-    def is_full(self) -> bool:
-        """Whether every column has a cell."""
-        return all(any(cells[number] for _, cells in self.lines) for number in range(len(self.columns)))
+    def without_empty_columns(self) -> "Grid":
+        filled = [any(column) for column in zip(*(cells for _, cells in self.lines), strict=True)]
+        lines = [(labels, list(compress(cells, filled))) for labels, cells in self.lines]
+        return replace(self, columns=list(compress(self.columns, filled)), lines=lines)
 
     def markdown(self) -> Markdown:
         def write(box: Box) -> Markdown:
@@ -143,7 +145,7 @@ def _number(value: float, metric: Metric, sign: str = "") -> str:
 def _cell(cell: Cell | None, metric: Metric, detailed: bool) -> Box:
     if cell is None or cell.status == QUOTED:
         return [_number(cell.published, metric) if cell else ""]
-    box = [cell.status if math.isnan(cell.value) else _number(cell.value, metric)]
+    box = [cell.status if math.isnan(cell.value) else _number(cell.value, metric) + LEAK_SIGN * cell.is_leaked]
     if detailed and not math.isnan(cell.low):
         box.append(f"{_number(cell.low, metric)}–{_number(cell.high, metric)}")
     if not math.isnan(cell.published):

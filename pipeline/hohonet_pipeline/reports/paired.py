@@ -27,6 +27,7 @@ class Test:
     sides: tuple[Side, Side]
     comparison: Comparison | None  # None if a side was not run, or on other samples
     decides: bool = False  # one training against another says nothing without several seeds of each
+    is_leaked: bool = False  # a side was trained on test data, so they are not compared
 
 
 def tests_grid(table: Measured, of_claims: Iterable[Test]) -> Markdown:

@@ -54,13 +54,14 @@ def _components(table: Measured, path: Path) -> str | None:
     by_basis = defaultdict(list)
     for result in _networks(table):
         if "basis" in (model := result.row.model):
-            by_basis[model["basis"]].append((model["components"], _headline(table, result)))
+            name = table.marked(BASES.get(model["basis"], model["basis"]), result.row)
+            by_basis[name].append((model["components"], _headline(table, result)))
     if not by_basis:
         return None
     with canvas(path) as figure:
         axes = figure.subplots()
-        for basis, points in by_basis.items():
-            _series(axes, points, BASES.get(basis, basis))
+        for name, points in by_basis.items():
+            _series(axes, points, name)
         sizes = sorted({size for points in by_basis.values() for size, _ in points})
         axes.set_xscale("log", base=2)
         axes.set_xticks(sizes, map(str, sizes))
@@ -113,7 +114,7 @@ def _advantage(table: Measured, path: Path) -> str | None:
         for axes in grid.flat:
             axes.set_axis_off()
         figure.colorbar(colours, ax=grid, label="difference in error (m)", pad=0.01)
-    ours, theirs = (result.row.label for result in results)
+    ours, theirs = (table.marked(result.row.label, result.row) for result in results)
     return f"Advantage map, as the paper's Figure 6: blue where {ours} is nearer the truth, red where {theirs} is."
 
 

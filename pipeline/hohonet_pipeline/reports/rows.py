@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow.parquet as pq
 
 from hohonet.settings import Settings
+from hohonet.tasks.overlap import Overlap
 from hohonet.tasks.summary import OVERALL, Estimate, Summary
 
 # A few panoramas of the real datasets cannot be read by anyone.
@@ -97,9 +98,26 @@ class Result:
         return f"{found:,} of its {whole:,} panoramas"
 
     @property
+    def overlap(self) -> Overlap | None:
+        """With what was trained on, of the member that has most. None for saved predictions."""
+        overlaps = (Overlap(**values) for values in self.about.get("overlap", {}).values())
+        return max(overlaps, key=lambda overlap: (overlap.count, not overlap.complete), default=None)
+
+    @property
+    def is_leaked(self) -> bool:
+        """Whether it was scored on pictures or houses that it was trained on."""
+        return bool(self.overlap and self.overlap.count)
+
+    @property
+    def is_private(self) -> bool:
+        """Whether real data, or weights that may come from it, had a part in it. Only a real dataset has a `source`."""
+        caches = [self.data, *filter(None, [self.trainings and self.training_data])]
+        return not self.about.get("synthetic_models") or any("source" in it or not it["synthetic"] for it in caches)
+
+    @property
     def is_comparable(self) -> bool:
         """Whether a published number may stand beside it."""
-        return not (self.data.get("synthetic") or self.subset) and self.row.all_folds
+        return not (self.data.get("synthetic") or self.subset or self.is_leaked) and self.row.all_folds
 
     @cached_property
     def has_rebuilt_pairs(self) -> bool:

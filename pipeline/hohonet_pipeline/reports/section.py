@@ -6,9 +6,9 @@ from pathlib import Path
 
 from hohonet.files import write_text
 from hohonet_pipeline.reports import markdown
-from hohonet_pipeline.reports.cells import Cell, Measured
+from hohonet_pipeline.reports.cells import LEAKED, Cell, Measured
 from hohonet_pipeline.reports.claims import Verdict
-from hohonet_pipeline.reports.grids import make_grids
+from hohonet_pipeline.reports.grids import LEAK_SIGN, make_grids
 from hohonet_pipeline.reports.markdown import Markdown
 from hohonet_pipeline.reports.meanings import MEANINGS
 from hohonet_pipeline.reports.pages import write_page
@@ -21,7 +21,8 @@ def write_section(table: Measured, cells: Sequence[Cell], verdicts: Sequence[Ver
     settings, results = table.table, table.results.values()
     networks = {(r.row.dataset, r.row.label): _network(r) for r in results if r.row.kind != "blind"}
     grids = make_grids(settings.views, cells, table.metrics, networks)
-    data = " ".join(dict.fromkeys(map(_data_note, results)))
+    leaks = (_leak_note(result) for result in results if result.is_leaked)
+    data = " ".join([*dict.fromkeys(map(_data_note, results)), *leaks])
     captions = (". ".join(filter(None, [settings.title, grid.title, data])) for grid in grids)
     write_text(out / "table.tex", "\n".join(grid.latex(caption) for grid, caption in zip(grids, captions, strict=True)))
     write_page(
@@ -74,6 +75,11 @@ def _data_note(result: Result) -> str:
     return note + (f"; {data['damaged']} damaged panoramas were left out." if data["damaged"] else ".")
 
 
+def _leak_note(result: Result) -> str:
+    assert result.overlap
+    return f"{LEAK_SIGN} {result.row.label} on {result.row.dataset} was {LEAKED}: {result.overlap.describe()}."
+
+
 def _galleries(table: Measured, out: Path) -> Iterator[tuple[str, str]]:
     networks = [result for result in reversed(table.results.values()) if result.row.kind != "blind"]
     chosen = [table.results[key] for key in table.table.galleries or () if key in table.results]
@@ -81,11 +87,13 @@ def _galleries(table: Measured, out: Path) -> Iterator[tuple[str, str]]:
     for result in firsts if table.table.galleries is None else chosen:
         name, row = f"gallery-{result.row.key}.jpg", result.row
         shutil.copyfile(row.scores / "gallery.jpg", out / name)
-        yield name, f"{row.label} on {row.dataset}, {row.protocols[0]}. {result.about['caption']}"
+        yield name, f"{table.marked(row.label, row)} on {row.dataset}, {row.protocols[0]}. {result.about['caption']}"
 
 
 def _made(result: Result) -> list[object]:
     row, seeds = result.row, result.seeds
     counts = dict.fromkeys(text for protocol in row.protocols for text in result.count_differences(protocol))
     remarks = [row.note, row.guessed and f"Guessed: {row.guessed}", *counts, f"{seeds} seeds" if seeds > 1 else ""]
+    if not result.overlap or not result.overlap.complete or result.is_leaked:
+        remarks.append(f"Overlap with training: {result.overlap.describe() if result.overlap else 'unknown'}")
     return [row.label, row.dataset, "; ".join(filter(None, remarks)), _code(result.run_id)]

@@ -4,14 +4,19 @@ import json
 import re
 import shutil
 import time
+from collections.abc import Collection
 from pathlib import Path
+from typing import Any
 
 from hohonet.files import digest, sha256, write_bytes
+from hohonet.git_ignore import ignore_in_git
+from hohonet_pipeline.reports import privacy
 from hohonet_pipeline.reports.markdown import Markdown
 from hohonet_pipeline.reports.pages import write_page
 from hohonet_pipeline.stages.plan import StagePlan
 from hohonet_pipeline.tracking import Entry, Run, current_commit, files_in, publish_all
 
+PAGES = ("README.md", "results.csv", "published.md")
 _LINK = re.compile(r"(?P<escape>\\.)|\]\(")
 
 
@@ -21,48 +26,69 @@ class Plan(StagePlan):
     tables: tuple[Path, ...]
     figures: tuple[Path, ...]
     datasets: dict[str, Path]  # by title
-    shows_real_data: bool  # in its data reports
+    real_parts: tuple[Path, ...]  # the figures and data reports of real datasets. A table says so itself
     lists_published: bool
     out: Path
 
+    @property
+    def parts(self) -> tuple[Path, ...]:
+        return (*self.tables, *self.figures, *self.datasets.values())
+
 
 def run(plan: Plan) -> None:
-    joined = shutil.ignore_patterns("README.md", "results.csv", "about.json")
-    for part in (*plan.tables, *plan.figures, *plan.datasets.values()):
-        ignore = None if part in plan.datasets.values() else joined
-        shutil.copytree(part, plan.out / part.name, ignore=ignore, copy_function=shutil.copyfile, dirs_exist_ok=True)
-    results = [(part / "results.csv").read_bytes().partition(b"\n") for part in plan.tables]
-    write_bytes(
-        plan.out / "results.csv",
-        b"".join([*(header + b"\n" for header, _, _ in results[:1]), *(lines for _, _, lines in results)]),
-    )
+    """A report that git takes is written without its parts from real data, and whole in a private folder beside it."""
+    about = {part: json.loads((part / "about.json").read_bytes()) for part in plan.tables}
+    private = {*plan.real_parts, *(part for part, table in about.items() if table["private"])}
+    whole, is_split = plan.out, bool(private) and privacy.is_shared(plan.out)
+    privacy.clear(privacy.private_place(plan.out), needed=is_split)
+    if is_split:
+        whole = privacy.private_place(plan.out)
+        _write(plan, about, plan.out, left_out=private)
+    if private:
+        ignore_in_git(whole, [*PAGES, *(part.name for part in plan.parts)])
+    _write(plan, about, whole, is_private=bool(private))
+    if runs := {part.name: table["run"] for part, table in about.items() if table["run"]}:
+        _publish(plan, whole, runs)
+    print(f"The report is {whole / 'README.md'}")
+    if is_split:
+        print(f"Git ignores it. {plan.out}, which git takes, has only the parts that owe nothing to real data.")
 
-    about = [json.loads((part / "about.json").read_bytes()) for part in plan.tables]
-    synthetic = [flag for table in about for flag in table["synthetic"]]
-    sections = [_section(part) for part in (*plan.tables, *plan.figures)]
+
+def _write(
+    plan: Plan, about: dict[Path, Any], out: Path, left_out: Collection[Path] = (), is_private: bool = False
+) -> None:
+    joined = shutil.ignore_patterns("README.md", "results.csv", "about.json")
+    shown = [part for part in plan.parts if part not in left_out]
+    for part in shown:
+        ignore = None if part in plan.datasets.values() else joined
+        shutil.copytree(part, out / part.name, ignore=ignore, copy_function=shutil.copyfile, dirs_exist_ok=True)
+    results = {part: (part / "results.csv").read_bytes().splitlines(keepends=True) for part in plan.tables}
+    lines = [line for part in shown for line in results.get(part, [])[1:]]
+    write_bytes(out / "results.csv", b"".join([*next(iter(results.values()), [])[:1], *lines]))
+
+    sections = [_section(part) for part in shown if part not in plan.datasets.values()]
     titles = [Markdown(section.partition("\n")[0].removeprefix("## ")) for section in sections]
     write_page(
-        plan.out / "README.md",
+        out / "README.md",
         "report.md.jinja",
         title=plan.title,
         profile=plan.profile,
-        synthetic=any(synthetic),
-        real=plan.shows_real_data or not all(synthetic),
+        synthetic=any(flag for part in shown if part in about for flag in about[part]["synthetic"]),
+        real=is_private,
+        left_out=[part.name for part in plan.parts if part in left_out],
+        whole=privacy.private_place(plan.out).as_posix(),
         lists_published=plan.lists_published,
         contents=[(title, _anchor(title)) for title in titles],
         sections=sections,
-        datasets={part.name: title for title, part in plan.datasets.items()},
+        datasets={part.name: title for title, part in plan.datasets.items() if part in shown},
     )
     if plan.lists_published:
-        tables = {table["title"]: map(Markdown, table["published"]) for table in about if table["published"]}
-        write_page(plan.out / "published.md", "published.md.jinja", tables=tables)
-    if runs := {part.name: table["run"] for part, table in zip(plan.tables, about, strict=True) if table["run"]}:
-        _publish(plan, runs)
-    print(f"The report is {plan.out / 'README.md'}")
+        tables = {table["title"]: map(Markdown, table["published"]) for table in about.values() if table["published"]}
+        write_page(out / "published.md", "published.md.jinja", tables=tables)
 
 
-def _publish(plan: Plan, tables: dict[str, str]) -> None:
-    files = files_in(plan.out)
+def _publish(plan: Plan, folder: Path, tables: dict[str, str]) -> None:
+    files = files_in(folder)
     key = digest([plan.out.name, {name: sha256(path) for name, path in files.items()}])
     tags = {"stage": "report", "profile": plan.profile, "commit": current_commit()}
     run = Run(key, f"report {plan.out.name}", tags=tags, ended=time.time())

@@ -6,7 +6,7 @@ from typing import Any
 
 from hohonet.files import write_json
 from hohonet.tasks.summary import OVERALL
-from hohonet_pipeline.reports.cells import Measured, quoted_cells
+from hohonet_pipeline.reports.cells import LEAKED, Measured, quoted_cells
 from hohonet_pipeline.reports.claims import judge_claims
 from hohonet_pipeline.reports.grids import make_grids
 from hohonet_pipeline.reports.origins import write_origins
@@ -46,13 +46,13 @@ def run(plan: Plan) -> None:
         "title": plan.table.title,
         "run": entry.run.key if table.results else None,
         "synthetic": [result.data["synthetic"] for result in table.results.values()],
-        "published": [grid.markdown() for grid in quoted if grid.is_full],
+        "published": [grid.without_empty_columns().markdown() for grid in quoted],
+        "private": any(result.is_private for result in table.results.values()),
     }
     write_json(plan.out / "about.json", about)
     metrics: dict[str, Any] = {}
     for cell in cells:
         if cell.stratum == OVERALL and not math.isnan(cell.value):
-            metrics.setdefault(f"{cell.dataset}: {cell.row}", {}).setdefault(cell.protocol, {})[cell.metric] = (
-                cell.value
-            )
+            name = f"{cell.dataset}: {cell.row}" + f" ({LEAKED})" * cell.is_leaked
+            metrics.setdefault(name, {}).setdefault(cell.protocol, {})[cell.metric] = cell.value
     write_json(plan.metrics, metrics)

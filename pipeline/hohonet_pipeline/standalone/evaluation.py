@@ -7,15 +7,18 @@ import pandas as pd
 
 from hohonet.data.cache import Cache
 from hohonet.data.class_lists import classes_of
-from hohonet.data.images import write_image
+from hohonet.data.images import encode_image
 from hohonet.errors import HohonetError
-from hohonet.files import atomic
+from hohonet.git_ignore import ignore_in_git
 from hohonet.inference.gallery import make_gallery
 from hohonet.models.loading import load_model
+from hohonet.tasks.overlap import Overlap
 from hohonet.tasks.saved import SavedPredictions
 from hohonet.tasks.scorer import scorer_class
 from hohonet.tasks.summary import OVERALL, make_summary
 from hohonet.training.evaluator import evaluate
+from hohonet.training.recognising import ScoredPanoramas
+from hohonet_pipeline.standalone import outputs
 from hohonet_pipeline.standalone.own_data import is_cache, opened
 
 USUAL_HEIGHT = 512
@@ -50,16 +53,20 @@ def evaluate_one(
         if predictions:
             model = SavedPredictions(predictions, task, height, classes_of(cache))
         tasks = [task] if task else _labelled(model.config.tasks, cache, splits)
+        folders = {name: out / name if len(tasks) > 1 else out for name in tasks} if out else {}
+        for folder in folders.values():
+            outputs.require_room_for_scores(folder)
         for name in tasks:
             gallery = make_gallery(name, classes_of(cache))
             on_example = gallery.add if out else None
             scores = evaluate(model, cache, name, splits, protocols, align=align, device=device, on_example=on_example)
-            yield from _lines(name, scores)
+            overlap = ScoredPanoramas(cache, name, splits, model).overlap(model.seen) if weights else None
+            scores.attrs["overlap"] = overlap and overlap.to_json()
+            yield from _lines(name, scores, overlap)
             if out:
-                folder = out / name if len(tasks) > 1 else out
-                with atomic(folder / "scores.parquet") as temporary:
-                    scores.to_parquet(temporary, index=False)
-                write_image(folder / "gallery.jpg", gallery.picture())
+                if not (cache.description["synthetic"] and model.seen and model.seen.is_synthetic):
+                    ignore_in_git(folders[name], [outputs.SCORES, outputs.GALLERY])
+                outputs.write_scores(folders[name], scores, encode_image(gallery.picture(), ".jpg"))
 
 
 def _labelled(tasks: Sequence[str], cache: Cache, splits: Sequence[str]) -> Sequence[str]:
@@ -68,7 +75,7 @@ def _labelled(tasks: Sequence[str], cache: Cache, splits: Sequence[str]) -> Sequ
     return [task for task in tasks if index[f"has_{scorer_class(task).label}"].any()] or tasks[:1]
 
 
-def _lines(task: str, scores: pd.DataFrame) -> Iterator[str]:
+def _lines(task: str, scores: pd.DataFrame, overlap: Overlap | None) -> Iterator[str]:
     summary = make_summary(task)
     for name, part in scores.groupby("protocol", sort=False):
         yield f"{task}, protocol {name}: {summary.protocols[name]}"
@@ -80,3 +87,6 @@ def _lines(task: str, scores: pd.DataFrame) -> Iterator[str]:
                 yield f"  {metric.title}: {value}{metric.unit}  ({interval}n = {estimate.n})"
             elif metric.name == "miou":
                 yield f"    IoU of {estimate.stratum}: {value}{metric.unit}"
+        found = overlap.describe() if overlap else "unknown, since saved predictions do not say what was trained on"
+        warning = ". This is no score on unseen data" if overlap and overlap.count else ""
+        yield f"  Overlap with training: {found}{warning}"

@@ -91,13 +91,17 @@ class Planner:
             name: data for name, data in self.datasets.items() if data.settings.report == key and not data.absent
         }
         figure_keys = self.study.parameters.figures if key == MAIN_REPORT else ()
+        parts = {places.part(key, f"figures-{name}"): self.datasets[name] for name in figure_keys}
+        parts |= {places.part(key, f"data-{name}"): data for name, data in datasets.items()}
         plan = report.Plan(
             title=settings.title,
             profile=self.study.name,
             tables=tuple(places.part(key, name) for name, entry in self.study.tables.items() if entry.report == key),
             figures=tuple(places.part(key, f"figures-{name}") for name in figure_keys),
             datasets={title: places.part(key, f"data-{name}") for name, title in titles_among(datasets).items()},
-            shows_real_data=any(data.settings.origin == "real" for data in datasets.values()),
+            real_parts=tuple(
+                part for part, data in parts.items() if data.settings.origin == "real" and not data.absent
+            ),
             lists_published=key == MAIN_REPORT,
             out=places.report(settings.suffix),
         )

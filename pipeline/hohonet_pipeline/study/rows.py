@@ -12,6 +12,7 @@ from hohonet_pipeline.stages import score
 from hohonet_pipeline.study.datasets import PlannedDataset
 from hohonet_pipeline.study.envelope import Envelope, not_run, planned
 from hohonet_pipeline.study.experiments import PlannedExperiment
+from hohonet_pipeline.study.leaks import is_same_data, refuse_shared_splits
 from hohonet_pipeline.study.loading import Study
 from hohonet_pipeline.study.places import Places
 from hohonet_pipeline.study.schema import Reuse, Scoring
@@ -41,7 +42,9 @@ def plan_row(
         raise HohonetError(f"{key} works at a height of {config.height}; add that to datasets.{entry.data}.heights")
 
     own_data = entry.data == settings.data
+    is_given = bool(settings.weights or settings.predictions)
     scoring = score.Plan(
+        name=key,
         task=table.task,
         members=experiment.members,
         test_on=entry.test_on,
@@ -52,7 +55,12 @@ def plan_row(
         cache=places.cache(entry.data),
         models=places.trained(name)["models"],
         out=out,
+        allow_overlap=entry.allow_overlap,
+        trained_on=None if is_given else (places.cache(settings.data), settings.train_on),
     )
+    same_data = own_data or (not absent and is_same_data(data.settings, study.datasets[settings.data]))
+    for member in experiment.members if same_data and not is_given and not entry.allow_overlap else ():
+        refuse_shared_splits(key, data.settings.format, member.splits(settings.train_on), scoring.splits(member))
     code = [task_module(table.task, "metrics"), gallery_module(table.task)]
     code += [scorer.__module__] if experiment.predictions else [*scorer.modules_used(config), *config.modules_used()]
     kind = "predictions" if settings.predictions else "weights" if settings.weights else "trained"

@@ -1,14 +1,23 @@
 """What params.yaml may hold. docs/parameters.md explains each key."""
 
+from datetime import date
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, PositiveInt, StringConstraints
+from pydantic import BeforeValidator, Field, PositiveInt, StringConstraints
 
 from hohonet.settings import Settings
 from hohonet.training.recipe import Recipe
 from hohonet_pipeline.reports.tables import Key, Table
 
-Label = Annotated[str, Field(coerce_numbers_to_str=True)]
+
+def _require_text(label: Any) -> Any:
+    """YAML has already read `1.10` as 1.1 and `007` as 7, so what was typed is lost."""
+    if isinstance(label, int | float | date):
+        raise ValueError('this is not read as text; put it in quotes, as in row: "1.10"')
+    return label
+
+
+Label = Annotated[str, BeforeValidator(_require_text)]
 Entries = dict[Key, dict[str, Any]]
 Splits = Annotated[tuple[str, ...], Field(min_length=1)]
 
@@ -34,6 +43,7 @@ class Scoring(Settings):
     test_on: Splits = ("test",)
     protocols: tuple[str, ...] = ()  # by default, all that the table shows
     align: bool = False
+    allow_overlap: bool = False  # score it even on what its model was trained on, and mark the row
     note: str = ""
 
 

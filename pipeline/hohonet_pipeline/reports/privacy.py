@@ -1,0 +1,35 @@
+"""Where a report goes that is made from real data, which is under its dataset's terms and is never offered to git."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+from hohonet.errors import HohonetError
+from hohonet.git_ignore import FILE, HEADING
+
+# The one report that a workspace's .gitignore lets through.
+SHARED = Path("reports/demo")
+
+
+def is_shared(report: Path) -> bool:
+    """Whether git takes this folder. No rule can hide a change to a file that it already tracks."""
+    if report == SHARED:
+        return True
+    try:
+        return bool(subprocess.run(["git", "ls-files", "--", report], capture_output=True).stdout)
+    except FileNotFoundError:  # DVC can work without git
+        return False
+
+
+def private_place(report: Path) -> Path:
+    """For the whole of a shared report. A suffix cannot hold a dot, so no other report has this name."""
+    return report.with_name(f"{report.name}.private")
+
+
+def clear(private: Path, *, needed: bool) -> None:
+    """Remove the last run's, which is known by its .gitignore. DVC does this only for the report itself."""
+    rules = private / FILE
+    if rules.is_file() and HEADING in rules.read_text(encoding="utf-8", errors="replace"):
+        shutil.rmtree(private)
+    elif needed and private.exists():
+        raise HohonetError(f"the report would go to {private}, which hohonet did not write; move that away")
