@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
 
 from hohonet.data.record import Record
 from hohonet.errors import HohonetError
@@ -22,6 +23,8 @@ FORMAT_VERSION = 1
 INDEX = "panoramas.parquet"
 DESCRIPTION = "cache.json"
 PIXELS = ("image", "depth", "semantic")
+# Tables of what is not in the cache. No digest covers them.
+REJECTS, UNREAD = "rejects", "unread"
 EVERY_SPLIT = "all"
 
 SCHEMA = pa.schema(
@@ -45,6 +48,23 @@ SCHEMA = pa.schema(
         "pose": pa.list_(pa.float64()),
     }
 )
+
+
+class _Description(BaseModel):
+    """What `cache.json` must hold. It may hold more."""
+
+    model_config = ConfigDict(strict=True, defer_build=True)
+
+    dataset: str
+    title: str
+    heights: list[PositiveInt] = Field(min_length=1)
+    options: dict[str, Any]
+    synthetic: bool
+    subset: str | None
+    content: str
+    parts: dict[str, str]
+    drawn_split: bool = False
+    remarks: list[str] = []
 
 
 def store(shard: zipfile.ZipFile, slot: int, record: Record, heights: Iterable[int]) -> None:
@@ -97,25 +117,26 @@ class Cache:
         self.folder = Path(folder)
         if not (self.folder / DESCRIPTION).is_file():
             raise HohonetError(f"{folder} is not a prepared dataset: it has no {DESCRIPTION}. See `hohonet prepare`")
-        try:
-            self.description: dict[str, Any] = json.loads((self.folder / DESCRIPTION).read_bytes())
-        except ValueError as error:
-            raise _damaged(self.folder / DESCRIPTION, error) from None
-        check_version(self.description, FORMAT_VERSION, folder)
+        self.description = _read_description(self.folder)
         self.heights: list[int] = self.description["heights"]
 
     @cached_property
     def index(self) -> pd.DataFrame:
-        return _read_table(self.folder / INDEX)
+        index = _read_table(self.folder / INDEX)
+        if lacking := [name for name in SCHEMA.names if name not in index]:
+            raise _damaged(self.folder / INDEX, f"it has no column {lacking[0]}")
+        return index
 
     def __len__(self) -> int:
         return len(self.index)
 
+    def has_table(self, name: str) -> bool:
+        return (self.folder / f"{name}.parquet").is_file()
+
     def table(self, name: str) -> pd.DataFrame:
-        path = self.folder / f"{name}.parquet"
-        if not path.is_file():
+        if not self.has_table(name):
             raise HohonetError(f"{self.folder} has no table of {name}")
-        return _read_table(path)
+        return _read_table(self.folder / f"{name}.parquet")
 
     def select(self, splits: Sequence[str], having: Sequence[str] = ()) -> np.ndarray:
         """The positions of the panoramas in any of these splits or subsets that have all these labels."""
@@ -151,6 +172,19 @@ class Cache:
             notes=tuple(row["notes"]),
         ).resized(height)
 
+    def picture_checksums(self) -> list[int]:
+        """The CRC-32 of each picture's stored pixels. The shards list them, so no picture is read."""
+        checksums = [0] * len(self)
+        for name, positions in self.index.groupby("shard").indices.items():
+            try:
+                with zipfile.ZipFile(self.folder / name) as shard:
+                    for position in positions:
+                        member = f"{self._columns['slot'][position]}/{max(self.heights)}/image.npy"
+                        checksums[position] = shard.getinfo(member).CRC
+            except (OSError, KeyError, zipfile.BadZipFile) as error:
+                raise _damaged(self.folder / name, error) from None
+        return checksums
+
     def fingerprint(self, height: int, tables: Sequence[str] = ()) -> str:
         """Changes only with what a reader at this height, and of these tables, is given."""
         parts = self.description["parts"]
@@ -166,6 +200,24 @@ class Cache:
         return {name: column.to_numpy() for name, column in self.index.items()}
 
 
+def _read_description(folder: Path) -> dict[str, Any]:
+    path = folder / DESCRIPTION
+    try:
+        description: dict[str, Any] = json.loads(path.read_bytes())
+    except (OSError, ValueError, RecursionError) as error:
+        raise _damaged(path, error) from None
+    check_version(description, FORMAT_VERSION, folder)
+    try:
+        checked = _Description.model_validate(description)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise _damaged(path, f"{problem['loc'][0]}: {problem['msg'].lower()}") from None
+    # Without its digests, one cache would have the fingerprint of another.
+    if lacking := [name for name in ("index", *map(str, checked.heights)) if name not in checked.parts]:
+        raise _damaged(path, f"parts: it has no digest of {lacking[0]}")
+    return description
+
+
 def _read_table(path: Path) -> pd.DataFrame:
     try:
         return pd.read_parquet(path)
@@ -173,5 +225,5 @@ def _read_table(path: Path) -> pd.DataFrame:
         raise _damaged(path, error) from None
 
 
-def _damaged(path: Path, error: Exception) -> HohonetError:
+def _damaged(path: Path, error: object) -> HohonetError:
     return HohonetError(f"{path} is damaged ({error}); prepare the data again")

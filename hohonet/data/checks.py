@@ -1,11 +1,14 @@
 """Checks that a prepared dataset means what its reader thinks it means, before anything is trained on it.
 
-A reader's mistake spoils every panorama alike, so each check pools a sample, and one odd room cannot fail it.
+A reader's mistake spoils every panorama alike, so each check pools a sample, and one odd room cannot fail it. Splits
+are often made apart, so each is then checked alone too.
 """
 
+import hashlib
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -19,7 +22,11 @@ from hohonet.data.record import Record
 from hohonet.errors import HohonetError
 
 SAMPLE_SIZE = 24
+# A split with fewer labels than this has only its units checked alone, since odd rooms could fail the other checks.
+ENOUGH_TO_POOL = 12
 TRIPOD_HEIGHTS = (0.8, 2.3)
+# In one or two panoramas, a table may pass for the floor.
+FEW_FLOORS, TABLE_HEIGHT = 2, 0.4
 MAX_TILT_DEGREES = 5.0
 MAX_ROUGHNESS_PERCENT = 1.5
 # Below this height, the size of a pixel alone makes a true plane look rough.
@@ -28,11 +35,16 @@ MIN_FLOOR_PERCENT = 10.0
 UNTURNED = np.radians(3)
 # A bare or symmetric room fits about as well turned, so a turn must lead by this many standard deviations to count.
 MAX_LEAD = 1.0
+# A few lines fit a wrong turn by chance more often than a map does. These are the leads allowed to 1, 2, 3... layouts.
+MAX_LEADS_OF_FEW = (4.5, 3.5, 2.75, 2.25, 1.75, 1.5, 1.25)
 EDGES: dict[str, Callable[..., np.ndarray]] = {
     "depth": depth_agreement,
     "semantic": label_agreement,
     "layout": layout_agreement,
 }
+MAX_NAMED = 10
+
+Key = TypeVar("Key", bound=Hashable)
 
 
 @dataclass(frozen=True)
@@ -59,18 +71,15 @@ class Finding:
 
 def check_cache(cache: Cache) -> list[Finding]:
     """Every check that this cache's labels allow, passed or not."""
-    findings = list(_check_splits(cache.index))
-    for label, agreement in EDGES.items():
-        if records := _sample(cache, label):
-            scores = [
-                [agreement(image, getattr(record, label)) for image in (record.image, np.fliplr(record.image).copy())]
-                for record in records
-            ]
-            findings.append(_check_turn(label, *np.sum(scores, axis=0)))
-            if label == "depth":
-                findings += _check_floor(records, floor=None)
-            if label == "semantic" and "floor" in (classes := classes_of(cache)):
-                findings += _check_floor_labels(records, classes.index("floor"))
+    findings = [*_check_splits(cache.index), *_check_copies(cache)]
+    for label in EDGES:
+        labelled = cache.index[f"has_{label}"]
+        pooled = list(_check_labels(cache, label, _sample(cache, labelled)))
+        findings += pooled
+        if all(finding.passed for finding in pooled) or label == "depth":
+            splits = sorted(set(cache.index["split"][labelled]))
+            for split in splits if len(splits) > 1 else ():
+                findings += _check_alone(cache, label, split)
     return findings
 
 
@@ -80,32 +89,79 @@ def require_sound(cache: Cache) -> None:
         raise HohonetError(f"the prepared {cache.description['title']} fails its checks:{''.join(lines)}")
 
 
-def _sample(cache: Cache, label: str) -> list[Record]:
-    chosen = evenly(np.flatnonzero(cache.index[f"has_{label}"]), SAMPLE_SIZE)
+def _check_labels(cache: Cache, label: str, records: Sequence[Record]) -> Iterator[Finding]:
+    if not records:
+        return
+    scores = [
+        [EDGES[label](image, getattr(record, label)) for image in (record.image, np.fliplr(record.image).copy())]
+        for record in records
+    ]
+    few = label == "layout" and len(records) <= len(MAX_LEADS_OF_FEW)
+    yield _check_turn(label, MAX_LEADS_OF_FEW[len(records) - 1] if few else MAX_LEAD, *np.sum(scores, axis=0))
+    if label == "depth":
+        yield from _check_floor(records, floor=None)
+    if label == "semantic" and "floor" in (classes := classes_of(cache)):
+        yield from _check_floor_labels(records, classes.index("floor"))
+
+
+def _check_alone(cache: Cache, label: str, split: str) -> Iterator[Finding]:
+    """What fails in one split. What passes would only repeat the pooled findings."""
+    records = _sample(cache, cache.index[f"has_{label}"] & (cache.index["split"] == split))
+    findings: Iterable[Finding] = ()
+    if len(records) >= ENOUGH_TO_POOL:
+        findings = _check_labels(cache, label, records)
+    elif label == "depth":
+        low = TABLE_HEIGHT if len(records) <= FEW_FLOORS else TRIPOD_HEIGHTS[0]
+        findings = (replace(found, low=low) for found in _check_floor(records, floor=None) if found.unit == "m")
+    return (replace(finding, name=f"{finding.name}, in {split}") for finding in findings if not finding.passed)
+
+
+def _sample(cache: Cache, among: pd.Series) -> list[Record]:
+    chosen = evenly(np.flatnonzero(among), SAMPLE_SIZE)
     # Read at a stored size: shrinking depth by two moves every ray half a pixel.
     height = min((size for size in cache.heights if size >= MAX_HEIGHT), default=max(cache.heights))
     return [cache.read(position, height) for position in chosen]
 
 
-def _check_splits(index: pd.DataFrame) -> Iterator[Finding]:
-    parts: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
-    for house, split, subsets in zip(index["house"], index["split"], index["subsets"], strict=True):
+def _divided(index: pd.DataFrame, keys: Iterable[Key]) -> dict[str, list[Key]]:
+    """For each family of splits, such as "" or "fold2", the keys whose panoramas are in more than one of its parts."""
+    parts: dict[str, dict[Key, set[str]]] = defaultdict(lambda: defaultdict(set))
+    for key, split, subsets in zip(keys, index["split"], index["subsets"], strict=True):
         for family, _, part in (name.rpartition("/") for name in (split, *subsets)):
             if part != UNASSIGNED and (family or part == split):
-                parts[family][house].add(part)
-    for family, houses in sorted(parts.items()):
-        shared = sorted(house for house, found in houses.items() if len(found) > 1)
-        cause = f"Testing would reward memory of {', '.join(shared[:3]) or 'them'}; mend the split lists."
+                parts[family][key].add(part)
+    return {family: [key for key, found in parts[family].items() if len(found) > 1] for family in sorted(parts)}
+
+
+def _check_splits(index: pd.DataFrame) -> Iterator[Finding]:
+    for family, shared in _divided(index, index["house"]).items():
+        cause = f"Testing would reward memory of {', '.join(sorted(shared)[:3]) or 'them'}; mend the split lists."
         yield Finding(f"Houses in two splits{family and f' of {family}'}", len(shared), "houses", cause, high=0)
 
 
-def _check_turn(label: str, scores: np.ndarray, mirrored: np.ndarray) -> Finding:
+def _check_copies(cache: Cache) -> Iterator[Finding]:
+    """One picture under two names. Only those whose checksums agree are read and compared."""
+    index, checksums = cache.index, cache.picture_checksums()
+    suspects = {checksum for shared in _divided(index, checksums).values() for checksum in shared}
+    positions = [position for position, checksum in enumerate(checksums) if checksum in suspects]
+    rows = index.iloc[positions]
+    pictures = [hashlib.sha256(cache.read(position, labels=()).image.tobytes()).digest() for position in positions]
+    names: dict[bytes, list[str]] = defaultdict(list)
+    for picture, name, split in zip(pictures, rows["id"], rows["split"], strict=True):
+        names[picture].append(f"{name} ({split})")
+    copied = list(dict.fromkeys(picture for shared in _divided(rows, pictures).values() for picture in shared))
+    listed = "; ".join(" = ".join(names[picture][:MAX_NAMED]) for picture in copied[:MAX_NAMED])
+    cause = f"These are the same picture: {listed}{'; and more' * (len(copied) > MAX_NAMED)}. Keep one of each."
+    yield Finding("Pictures in two splits", len(copied), "pictures", cause, high=0)
+
+
+def _check_turn(label: str, allowed: float, scores: np.ndarray, mirrored: np.ndarray) -> Finding:
     turns = turns_of(scores)
     unturned = abs(turns) <= max(UNTURNED, abs(turns[1]))
     lead = (max(scores[~unturned].max(), mirrored.max()) - scores[unturned].max()) / max(scores.std(), 1e-6)
     change = "mirrored" if mirrored.max() > scores.max() else f"turned by {np.degrees(turns[scores.argmax()]):.0f}°"
     cause = f"The two fit best with the picture {change}."
-    return Finding(f"Lead of the best turn over none, {label} on colour", float(lead), "s.d.", cause, high=MAX_LEAD)
+    return Finding(f"Lead of the best turn over none, {label} on colour", float(lead), "s.d.", cause, high=allowed)
 
 
 def _check_floor(records: Sequence[Record], floor: int | None) -> Iterator[Finding]:

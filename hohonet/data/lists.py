@@ -3,15 +3,15 @@
 import re
 from collections.abc import Callable, Iterator, Mapping
 
-from hohonet.data.source import SourceFile
+from hohonet.data.source import MAX_TEXT_BYTES, SourceFile
 from hohonet.errors import HohonetError
 
 SPLITS = ("train", "val", "test")
 
 
-def lines_of(file: SourceFile) -> Iterator[tuple[int, str]]:
+def lines_of(file: SourceFile, most_bytes: int = MAX_TEXT_BYTES) -> Iterator[tuple[int, str]]:
     """The numbered lines that are neither blank nor comments, without quotes or empty cells around them."""
-    for number, line in enumerate(file.read_text().splitlines(), 1):
+    for number, line in enumerate(file.read_text(most_bytes).splitlines(), 1):
         text = re.sub(r"\s#(\s.*)?$", "", line).strip("\"',;| \t\xa0\ufeff\x1a")
         if text and not text.startswith("#"):
             yield number, text
@@ -19,6 +19,11 @@ def lines_of(file: SourceFile) -> Iterator[tuple[int, str]]:
 
 def fields_of(line: str) -> list[str]:
     return re.findall(r"""[^\s,;|"']+""", line)
+
+
+def cells_of(line: str) -> list[str]:
+    """Unlike a field, a cell of a table may hold spaces."""
+    return [cell for text in re.split(r"[\t,;|]", line) if (cell := text.strip("\"' \xa0"))]
 
 
 def read_list(file: SourceFile, name_in: Callable[[str], str | None], expected: str) -> list[str]:

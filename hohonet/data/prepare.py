@@ -7,7 +7,9 @@ import shutil
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import asdict, dataclass
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -17,16 +19,26 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from hohonet.data import cache
-from hohonet.data.reader import Reject, Sample, make_reader
-from hohonet.data.source import SYNTHETIC_MARKER, Source
+from hohonet.data.class_lists import classes_of
+from hohonet.data.classes import UNLABELLED
+from hohonet.data.destinations import OWN_NAMES, check_destination
+from hohonet.data.picture_files import printable
+from hohonet.data.reader import Reject, Remark, Sample, make_reader
+from hohonet.data.sound_records import sound_record
+from hohonet.data.source import SYNTHETIC_MARKER, Source, Unread
 from hohonet.errors import HohonetError
 from hohonet.files import atomic, digest, sha256, write_json
+from hohonet.git_ignore import ignore_in_git
 from hohonet.locks import exclusive
 from hohonet.parallel import run_jobs
 
 SHARD_SIZE = 16
 MAX_DAMAGED_SHARE = 0.01
 MAX_HEIGHT = 4096
+INPUTS = "inputs"
+RECEIPT_VERSION = 2
+
+Receipt = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -57,22 +69,28 @@ def prepare(
     check: Callable[[cache.Cache], object] | None = None,
     code: str = "",
     workers: int | None = None,
+    keep_from_git: bool = True,
 ) -> cache.Cache:
     """Prepare `source` into `out`, which appears only when it is whole and `check` has not raised.
 
     `provenance` is kept in the cache's description. Unfinished work is reused only under the same `code` fingerprint.
+    With `keep_from_git`, a cache of real data holds a .gitignore from its first file on.
     """
     heights = sorted(set(heights))
     if not heights or heights[0] < 2 or heights[-1] > MAX_HEIGHT:
         raise HohonetError(f"heights must be between 2 and {MAX_HEIGHT}, not {heights}")
     out = out.resolve()
-    _refuse_to_overwrite(out, source)
+    check_destination(out, source)
     reader = make_reader(dataset, options)
     found = list(reader.scan(source))
     samples = [item for item in found if isinstance(item, Sample)]
     rejects = [item for item in found if isinstance(item, Reject)]
+    rejected = {reject.id for reject in rejects}
+    unread = [*(item for item in found if isinstance(item, Unread)), *source.unreached]
+    unread = [item for item in unread if item.file not in rejected]
     if not samples:
-        cause = f": {rejects[0].id}: {rejects[0].cause}" if rejects else ". docs/datasets.md shows the expected files"
+        causes = [*(f": {item.id}: {item.cause}" for item in rejects), *(f": {i.file}: {i.cause}" for i in unread)]
+        cause = causes[0] if rejects else f"{''.join(causes[:1])}. docs/datasets.md shows the expected files"
         raise HohonetError(f"found no usable {reader.title} panorama in {source.root}{cause}")
     if repeated := [name for name, count in Counter(sample.id for sample in samples).items() if count > 1]:
         raise HohonetError(f"{source.root} holds {repeated[0]} twice; point at one copy of the dataset")
@@ -80,51 +98,60 @@ def prepare(
     description = {"format_version": cache.FORMAT_VERSION, "dataset": dataset, "title": reader.title}
     description |= {"heights": heights, "options": reader.model_dump(mode="json")}
     description |= {"synthetic": (source.root / SYNTHETIC_MARKER).is_file(), "subset": None, **(provenance or {})}
+    description |= {"drawn_split": True} if any(sample.drawn for sample in samples) else {}
+    if remarks := [item.text for item in found if isinstance(item, Remark)]:
+        description["remarks"] = remarks
+    # The root's own name may give the split, and a receipt of an earlier release lacks what this one reads.
+    identity = [str(source.root.absolute()), RECEIPT_VERSION]
     work = out.with_name(f".{out.name}.unfinished")
-    with exclusive(Path(f"{work}.lock"), f"another process is preparing {out}"):
-        _keep_only_if_same(work, digest([description, code, _stamp(source)]))
+    with exclusive(lock := Path(f"{work}.lock"), f"another process is preparing {out}"), ExitStack() as ending:
+        ending.callback(_remove_lock, lock)
+        _keep_only_if_same(work, digest([description, code, _stamp(source), *identity]))
+        ignore = partial(ignore_in_git, work) if keep_from_git and not description["synthetic"] else lambda _: None
+        ignore([INPUTS, *OWN_NAMES])
         shards = [
             _Shard(work / f"shards/{number:05d}.npz", dataset, samples[start : start + SHARD_SIZE], heights)
             for number, start in enumerate(range(0, len(samples), SHARD_SIZE))
         ]
         pending = [shard for shard in shards if not shard.is_whole()]
         list(run_jobs(_write_shard, pending, f"Preparing {reader.title}", workers))
-        parts = _write_index(work, shards, rejects)
+        receipts = [json.loads(shard.receipt.read_bytes()) for shard in shards]
+        parts = _write_index(work, receipts, rejects)
+        _write_unread(work, unread)
         for name, table in reader.tables(source, pd.read_parquet(work / cache.INDEX)).items():
+            ignore([f"{name}.parquet"])
             table.to_parquet(work / f"{name}.parquet", index=False)
             parts[name] = digest(sha256(work / f"{name}.parquet"))
         write_json(work / cache.DESCRIPTION, description | {"content": digest(parts), "parts": parts})
+        _check_classes(cache.Cache(work), receipts)
         if check:
             check(cache.Cache(work))
-        for scaffold in [work / "inputs", *(shard.receipt for shard in shards)]:
+        check_destination(out, source)  # again, since hours may have passed
+        for scaffold in [work / INPUTS, *(shard.receipt for shard in shards)]:
             scaffold.unlink()
         shutil.rmtree(out, ignore_errors=True)
         work.rename(out)
     return cache.Cache(out)
 
 
-def _refuse_to_overwrite(out: Path, source: Source) -> None:
-    root = source.root.resolve()
-    if out.is_relative_to(root) or root.is_relative_to(out):
-        raise HohonetError(f"the source {source.root} and the output {out} must not lie one inside the other")
-    if out.is_file():
-        raise HohonetError(f"{out} is a file; choose a new or empty folder")
-    names = [path.name for path in out.glob("*")]
-    foreign = [name for name in names if name not in (cache.DESCRIPTION, "shards") and not name.endswith(".parquet")]
-    if names and (foreign or cache.DESCRIPTION not in names):
-        raise HohonetError(f"{out} holds files that are not a cache's ({(foreign or names)[0]}); choose another folder")
+def _remove_lock(lock: Path) -> None:
+    """Once the work has ended, so that git is not offered it. Windows does not let an open file go."""
+    with suppress(OSError):
+        lock.unlink()
 
 
 def _stamp(source: Source) -> str:
     """Changes when any file does. It is hashed as it goes, since a dataset has hundreds of thousands of them."""
     stamp = hashlib.sha256()
     for path, _ in groupby(file.container for file in source.files):
-        stamp.update(os.fsencode(f"{path}\0{Path(path).stat().st_mtime_ns}\0"))
+        # Copying tools keep a file's time of modification, but none can keep the time of its last change.
+        status = Path(path).stat()
+        stamp.update(os.fsencode(f"{path}\0{status.st_size}\0{status.st_mtime_ns}\0{status.st_ctime_ns}\0"))
     return stamp.hexdigest()
 
 
 def _keep_only_if_same(work: Path, inputs: str) -> None:
-    marker = work / "inputs"
+    marker = work / INPUTS
     if not marker.exists() or marker.read_text() != inputs:
         shutil.rmtree(work, ignore_errors=True)
         work.mkdir()
@@ -132,25 +159,27 @@ def _keep_only_if_same(work: Path, inputs: str) -> None:
 
 
 def _write_shard(shard: _Shard) -> None:
-    rows, rejects = [], []
+    rows, rejects, last_classes = [], [], {}
     with atomic(shard.path, durable=True) as temporary, zipfile.ZipFile(temporary, "w") as archive:
         for slot, sample in enumerate(shard.samples):
             try:
-                record = sample.load(max(shard.heights))
+                record = sound_record(sample.load(max(shard.heights)))
             except HohonetError as error:
                 rejects.append(asdict(Reject(sample.id, str(error))))
                 continue
             cache.store(archive, slot, record, shard.heights)
+            if record.semantic is not None:
+                last_classes[record.id] = int(record.semantic.max(initial=0, where=record.semantic != UNLABELLED))
             rows.append(cache.index_row(record, shard.dataset, f"shards/{shard.path.name}", slot))
         pixels = {height: cache.checksums(archive, height) for height in shard.heights}
-    write_json(shard.receipt, {"rows": rows, "rejects": rejects, "pixels": pixels}, durable=True)
+    receipt = {"rows": rows, "rejects": rejects, "pixels": pixels, "last_classes": last_classes}
+    write_json(shard.receipt, receipt, durable=True)
 
 
-def _write_index(work: Path, shards: Sequence[_Shard], found_by_scan: Sequence[Reject]) -> dict[str, str]:
+def _write_index(work: Path, receipts: Sequence[Receipt], found_by_scan: Sequence[Reject]) -> dict[str, str]:
     """Write the index and the rejects. Returns a digest of the index, and of the pixels at each height."""
     for leftover in work.glob("shards/.tmp*"):
         leftover.unlink()
-    receipts = [json.loads(shard.receipt.read_bytes()) for shard in shards]
     rows = [row for receipt in receipts for row in receipt["rows"]]
     left_out = [*map(asdict, found_by_scan), *(reject for receipt in receipts for reject in receipt["rejects"])]
     rejects = pd.DataFrame(left_out, columns=["id", "cause", "by_rule"]).astype({"by_rule": bool})
@@ -165,3 +194,23 @@ def _write_index(work: Path, shards: Sequence[_Shard], found_by_scan: Sequence[R
     pq.write_table(pa.Table.from_pylist(rows, cache.SCHEMA), work / cache.INDEX)
     pixels = {height: [receipt["pixels"][height] for receipt in receipts] for height in receipts[0]["pixels"]}
     return {name: digest(content) for name, content in {"index": rows, **pixels}.items()}
+
+
+def _write_unread(work: Path, unread: Sequence[Unread]) -> None:
+    if unread:
+        table = pd.DataFrame(
+            [(printable(item.file), printable(item.cause)) for item in unread], columns=["file", "cause"]
+        )
+        table.to_parquet(work / f"{cache.UNREAD}.parquet", index=False)
+
+
+def _check_classes(prepared: cache.Cache, receipts: Sequence[Receipt]) -> None:
+    """A reader gives its list of classes last, so only now can its label maps be held against it."""
+    count = len(classes_of(prepared))
+    for receipt in receipts:
+        for name, last in receipt["last_classes"].items():
+            if last >= count:
+                raise HohonetError(
+                    f"the label map of {name} holds the class {last}; classes are 0 to {count - 1}, "
+                    f"and {UNLABELLED} is unlabelled"
+                )

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import stat
 import tarfile
 import zipfile
 import zlib
@@ -17,6 +18,20 @@ from hohonet.errors import HohonetError
 # The generator leaves this beside its homes, so that they are never taken for real ones.
 SYNTHETIC_MARKER = "synthetic.json"
 HIDDEN = re.compile(r"(^|/)(\.|__MACOSX(/|$))")
+MAX_NESTING = 64  # folders, one inside another
+MEGABYTE = 2**20
+MAX_BYTES, MAX_TEXT_BYTES = 2048 * MEGABYTE, 256 * MEGABYTE
+# A disk has these at its top, and only the system may look inside.
+SYSTEM_FOLDERS = ("lost+found", "System Volume Information", "$RECYCLE.BIN")
+
+
+@dataclass(frozen=True)
+class Unread:
+    """A file or folder that is passed over, and why. If it is `lost`, it could not be reached at all."""
+
+    file: str
+    cause: str
+    lost: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +60,9 @@ class SourceFile:
     def path(self) -> PurePosixPath:
         return PurePosixPath(self.name)
 
-    def read_bytes(self) -> bytes:
+    def read_bytes(self, most: int = MAX_BYTES) -> bytes:
+        if self.size > most:
+            raise HohonetError(f"{self} is larger than {most // MEGABYTE:,} MB, the limit for a file of its kind")
         try:
             if self.member is not None:
                 return _open_zip(self.container, Path(self.container).stat().st_mtime_ns).read(self.member)
@@ -57,15 +74,18 @@ class SourceFile:
         except RuntimeError:  # Windows, for one, packs large zips with Deflate64
             raise HohonetError(f"{self.container} has a password or a rare compression; unpack it first") from None
 
-    def read_text(self) -> str:
+    def read_text(self, most: int = MAX_TEXT_BYTES) -> str:
         try:
-            return self.read_bytes().decode("utf-8-sig")
+            return self.read_bytes(most).decode("utf-8-sig")
         except UnicodeDecodeError:
             raise HohonetError(f"{self} is not UTF-8 text; save it as UTF-8") from None
 
     def read_json(self) -> Any:
+        content = self.read_bytes(MAX_TEXT_BYTES)
         try:
-            return json.loads(self.read_bytes())
+            return json.loads(content)
+        except RecursionError:
+            raise HohonetError(f"{self} is nested too deeply; JSON is read to a depth of several hundred") from None
         except ValueError as error:
             raise HohonetError(f"{self} is not valid JSON: {error}") from None
 
@@ -86,14 +106,28 @@ class Source:
     @cached_property
     def files(self) -> list[SourceFile]:
         """Every file, by name. Where one is there both packed and unpacked, the unpacked one is used."""
+        return self._listing[0]
+
+    @property
+    def unreached(self) -> list[Unread]:
+        """What is there and yet is not among the files: broken links, closed folders, and second files of one name."""
+        return self._listing[1] if self.root.exists() else []
+
+    @cached_property
+    def _listing(self) -> tuple[list[SourceFile], list[Unread]]:
         if not self.root.exists():
             raise HohonetError(f"{self.root} does not exist")
         found: dict[str, SourceFile] = {}
+        unreached: list[Unread] = []
         for root in (self.root, *self.also):
-            for file in sorted(_walk(root), key=lambda file: not file.is_loose):
+            for file in sorted(_walk(root, unreached), key=lambda file: not file.is_loose):
                 if not HIDDEN.search(file.name):
-                    found.setdefault(file.name, file)
-        return [found[name] for name in sorted(found)]
+                    _check_nesting(root, file.name)
+                    first = found.setdefault(file.name, file)
+                    if first.is_loose == file.is_loose and first.size != file.size:
+                        cause = f"two files have this name, in {Path(first.base).name} and in {Path(file.base).name}"
+                        unreached.append(Unread(file.name, cause, lost=True))
+        return [found[name] for name in sorted(found)], sorted(unreached, key=lambda unread: unread.file)
 
     def full_name(self, file: SourceFile) -> str:
         """With the folders above it, for when the root is itself the house or the area that a file belongs to."""
@@ -117,21 +151,45 @@ class Source:
         return file
 
 
-def _walk(root: Path) -> Iterator[SourceFile]:
+def _walk(root: Path, unreached: list[Unread]) -> Iterator[SourceFile]:
+    """The files under `root`. What cannot be listed is added to `unreached`."""
     if root.is_file():
         yield from _expand(SourceFile.at(root))
-    base, visited = str(root), set()
-    for folder, subfolders, names in os.walk(root, followlinks=True):
-        real = os.path.realpath(folder)
+        return
+
+    def closed(error: OSError) -> None:
+        if (folder := Path(error.filename)) == root:
+            raise HohonetError(f"{root} cannot be read: {error.strerror}")
+        if folder.name not in SYSTEM_FOLDERS:
+            cause = f"the folder cannot be read: {error.strerror}"
+            unreached.append(Unread(f"{folder.relative_to(root).as_posix()}/", cause, lost=True))
+
+    base, visited = str(root), dict[str, str]()
+    for folder, subfolders, names in os.walk(root, onerror=closed, followlinks=True):
+        inside = "".join(f"{part}/" for part in Path(folder).relative_to(root).parts)
+        _check_nesting(root, inside)
         # A link back to a parent would otherwise be followed without end.
-        subfolders[:] = [] if real in visited else sorted(name for name in subfolders if not name.startswith("."))
-        if real not in visited:
-            visited.add(real)
-            inside = "".join(f"{part}/" for part in Path(folder).relative_to(root).parts)
-            for name in sorted(names):
-                # Making a Path for each file would take longer than all the rest.
-                if not name.startswith(".") and os.path.isfile(path := f"{folder}/{name}"):  # noqa: PTH113
-                    yield from _expand(SourceFile(inside + name, os.path.getsize(path), base))  # noqa: PTH202
+        if (first := visited.setdefault(os.path.realpath(folder), inside)) != inside:
+            unreached.append(Unread(inside, f"a link makes it the same folder as {first or 'the top one'}"))
+            subfolders.clear()
+            continue
+        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+        for name in sorted(name for name in names if not name.startswith(".")):
+            try:
+                status = os.stat(path := f"{folder}/{name}")  # noqa: PTH116 (making a Path takes longer than the rest)
+            except OSError as error:
+                what = "it is a broken link" if os.path.islink(path) else "it cannot be read"  # noqa: PTH114
+                unreached.append(Unread(inside + name, f"{what}: {error.strerror}", lost=True))
+                continue
+            if stat.S_ISREG(status.st_mode):
+                yield from _expand(SourceFile(inside + name, status.st_size, base))
+            else:
+                unreached.append(Unread(inside + name, "it is not an ordinary file"))
+
+
+def _check_nesting(root: Path, name: str) -> None:
+    if name.count("/") > MAX_NESTING:
+        raise HohonetError(f"{root} has folders nested more than {MAX_NESTING} deep, under {name[:80]}")
 
 
 def _expand(file: SourceFile) -> Iterator[SourceFile]:
@@ -154,6 +212,8 @@ def _expand(file: SourceFile) -> Iterator[SourceFile]:
             yield file
     except (zipfile.BadZipFile, tarfile.TarError) as error:
         raise HohonetError(f"{path} is a damaged or unfinished archive ({error}); download it again") from None
+    except OSError as error:
+        raise HohonetError(f"{path} cannot be read: {error.strerror}") from None
 
 
 @lru_cache(maxsize=8)

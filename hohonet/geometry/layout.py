@@ -12,6 +12,8 @@ from hohonet.geometry.visibility import visible_ring, wall_distances
 
 ASSUMED_CAMERA_HEIGHT = 1.6
 CORNER_FILE_HEIGHT = 512
+# A network's raw outline has a corner in each column, which makes 2,048 for the largest network.
+MAX_CORNERS = 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +32,8 @@ class Layout:
         floor = np.array(self.floor, dtype=np.float64)
         if floor.ndim != 2 or floor.shape[1] != 2 or len(floor) < 3 or not np.isfinite(floor).all():
             raise HohonetError(f"a floor needs three or more finite (x, y) corners, not an array of {floor.shape}")
+        if len(floor) > MAX_CORNERS:
+            raise HohonetError(f"a floor may have at most {MAX_CORNERS:,} corners, not {len(floor):,}")
         if not 0 < self.camera_height < self.height < np.inf:
             raise HohonetError(f"a camera at {self.camera_height:g} m is not inside a room {self.height:g} m high")
         if shapely.is_ccw(shapely.linearrings(floor)):

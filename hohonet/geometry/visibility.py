@@ -9,10 +9,17 @@ from hohonet.geometry.sphere import heading, longitude_of
 
 # A ray through a corner must not slip between its two walls.
 CORNER_SLACK = 1e-9
+# Rays meet walls in batches of this many pairs, so that memory does not grow with the square of the corners.
+MAX_PAIRS = 2**20
 
 
 def wall_distances(rings: Sequence[np.ndarray], longitude: np.ndarray) -> np.ndarray:
     """(W,) the distance to the nearest wall along each longitude; infinite where there is none."""
+    step = max(MAX_PAIRS // max(sum(map(len, rings)), 1), 1)
+    if len(longitude) > step:
+        return np.concatenate(
+            [wall_distances(rings, longitude[at : at + step]) for at in range(0, len(longitude), step)]
+        )
     # Arrays are (walls, W): NumPy is slow along a short last axis.
     start = np.concatenate(rings).T[..., None]
     along = np.concatenate([np.roll(ring, -1, axis=0) for ring in rings]).T[..., None] - start

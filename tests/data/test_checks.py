@@ -3,6 +3,7 @@ import shutil
 import numpy as np
 import pytest
 
+from hohonet.data.cache import Cache
 from hohonet.data.checks import check_cache, require_sound
 from hohonet.data.images import read_values, write_image
 from hohonet.data.prepare import prepare
@@ -88,3 +89,25 @@ def test_the_real_files_pass(tmp_path, reference, dataset):
     findings = check_cache(prepare(dataset, source, tmp_path / "cache", [128], workers=1))
     assert all(finding.passed for finding in findings)
     assert next(finding.value for finding in findings if "turn" in finding.name) < 0
+
+
+@pytest.mark.parametrize("factor", [0.1, 1000 / 512])
+def test_one_split_in_other_units_is_caught(tmp_path, factor):
+    source = spoiled("stanford2d3d", tmp_path, "area_5*/pano/depth/*.png", scaled(factor))
+    with pytest.raises(HohonetError, match="Floor below the camera, in test"):
+        prepare("stanford2d3d", source, tmp_path / "cache", [64], check=require_sound, workers=1)
+
+
+def test_each_real_room_passes_alone(tmp_path, reference):
+    cache = prepare("zind", Source(reference / "data/zind/homes"), tmp_path / "cache", [256], workers=1)
+    for alone in np.eye(len(cache), dtype=bool):
+        one = Cache(cache.folder)
+        one.index = cache.index[alone].reset_index(drop=True)
+        assert [finding for finding in check_cache(one) if not finding.passed] == []
+
+
+def test_a_lead_that_one_layout_may_have_by_chance_fails_eight(tmp_path):
+    cache = prepare("zind", Source(synthetic("zind")), tmp_path / "cache", [64], workers=1)
+    few = Cache(cache.folder)
+    few.index = cache.index[:1]
+    assert [found.high for some in (cache, few) for found in check_cache(some) if "turn" in found.name] == [1, 4.5]

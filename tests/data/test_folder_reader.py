@@ -3,24 +3,12 @@ from collections import Counter
 import numpy as np
 import pytest
 
+from folder_rig import ROOM, pictures, splits
 from hohonet.data.classes import UNLABELLED
 from hohonet.data.corner_files import write_corners
 from hohonet.data.images import write_image
 from hohonet.errors import HohonetError
-from hohonet.geometry.layout import Layout
 from sources import SAVED_AS, load, scan
-
-ROOM = Layout(np.array([(-2, -1), (-2, 3), (1, 3), (1, -1)]), 2.8)
-
-
-def pictures(folder, *names):
-    for name in names:
-        write_image(folder / name, np.full((8, 16, 3), 90, np.uint8))
-    return folder
-
-
-def splits(folder, **options):
-    return {record.id: record.split for record in load("folder", folder, height=8, **options)}
 
 
 @pytest.mark.parametrize(
@@ -85,7 +73,9 @@ def test_a_wrong_list_is_refused(tmp_path, lists, message):
 
 def test_a_seed_splits_pictures_or_whole_folders(tmp_path):
     pictures(tmp_path, *(f"house{house}/{name}.png" for house in range(10) for name in "ab"))
-    assert Counter(splits(tmp_path).values()) == {"train": 16, "val": 2, "test": 2}
+    by_picture = splits(tmp_path, house="picture")
+    assert Counter(by_picture.values()) == {"train": 16, "val": 2, "test": 2}
+    assert any(by_picture[f"house{house}/a"] != by_picture[f"house{house}/b"] for house in range(10))
     assert splits(tmp_path) == splits(tmp_path) != splits(tmp_path, seed=1)
     by_house = splits(tmp_path, house="folder", test_share=0.3)
     assert Counter(by_house.values()) == {"train": 12, "val": 2, "test": 6}

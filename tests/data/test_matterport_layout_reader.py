@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from hohonet.data.agreement import layout_agreement, turns_of
+from hohonet.data.corner_files import read_annotation
 from hohonet.data.images import read_image, write_image
 from hohonet.data.matterport.skybox import YAW_AND_PITCH
-from hohonet.data.readers.matterport_layout import read_label
 from hohonet.data.source import Source, SourceFile
 from hohonet.errors import HohonetError
 from hohonet.geometry.projections import Pinhole
@@ -91,10 +91,10 @@ def test_a_label_keeps_hidden_corners_and_names_what_it_lacks(tmp_path):
     floor = [[-2, -1], [-2, 4], [5, 4], [5, 2], [1, 2], [1, -1]]
     label = {"cameraHeight": 1.6, "layoutPoints": {"points": [{"xyz": [x, 0.3, -y]} for x, y in floor]}}
     (path := tmp_path / "label.json").write_text(json.dumps(label | {"layoutHeight": 3}), encoding="utf-16")
-    assert read_label(SourceFile.at(path)).floor.tolist() == floor
+    assert read_annotation(SourceFile.at(path)).floor.tolist() == floor
     path.write_text(json.dumps(label))
     with pytest.raises(HohonetError, match=r"label\.json has no 'layoutHeight'"):
-        read_label(SourceFile.at(path))
+        read_annotation(SourceFile.at(path))
 
 
 def test_all_the_real_labels(reference, tmp_path):
@@ -107,7 +107,7 @@ def test_all_the_real_labels(reference, tmp_path):
     counts = Counter()
     for sample in samples:
         _, label, (*_, split) = sample.load.args
-        floor = read_label(label).floor
+        floor = read_annotation(label).floor
         counts[split, min(len(floor), 10)] += 1
         u = np.array([point["coords"][0] for point in label.read_json()["layoutPoints"]["points"]])
         assert np.abs(np.exp(1j * longitude_of(floor)) + np.exp(2j * np.pi * u)).max() < 1e-4

@@ -1,3 +1,5 @@
+import json
+import os
 import shutil
 import zipfile
 
@@ -134,3 +136,34 @@ def test_a_zip_that_python_cannot_unpack_is_named(pictures, tmp_path):
         archive.getinfo("000.png").compress_type = 9  # Deflate64
     with pytest.raises(HohonetError, match=r"windows\.zip has .* unpack it first"):
         run(tmp_path / "windows.zip", tmp_path / "cache")
+
+
+def test_unfinished_work_is_not_reused_for_a_file_that_kept_its_size_and_time(pictures, tmp_path):
+    def stop(cache):
+        raise KeyboardInterrupt
+
+    np.save(depth := pictures / "img/000.depth.npy", np.full((8, 16), 1.0))
+    with pytest.raises(KeyboardInterrupt):
+        run(pictures, tmp_path / "cache", check=stop)
+    before = depth.stat()
+    np.save(depth, np.full((8, 16), 2.0))
+    os.utime(depth, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert run(pictures, tmp_path / "cache").read(0).depth.max() == 2
+
+
+def test_a_description_with_a_key_missing_or_of_the_wrong_type_is_named(pictures, tmp_path):
+    path = run(pictures, tmp_path / "cache").folder / "cache.json"
+    whole = json.loads(path.read_bytes())
+    lacking = [{name: whole[name] for name in whole if name != key} for key in whole if key != "drawn_split"]
+    mistyped = [whole | {key: [None]} for key in whole]
+    for text in [*map(json.dumps, [*lacking, *mistyped, whole | {"parts": {}}]), "[" * 100_000]:
+        path.write_text(text)
+        with pytest.raises(HohonetError, match="is damaged"):
+            Cache(path.parent)
+    assert len(run(pictures, path.parent)) == 101
+
+
+def test_folders_nested_too_deeply_are_refused(tmp_path):
+    write_text(tmp_path / ("a/" * 65) / "one.txt", "deep")
+    with pytest.raises(HohonetError, match="nested more than 64 deep"):
+        run(tmp_path, tmp_path.with_name("cache"))

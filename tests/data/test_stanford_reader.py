@@ -77,3 +77,15 @@ def test_the_real_layout_subset(tmp_path, reference):
             (folder / name.replace("_.png", "_rgb.png")).hardlink_to(picture)
     counts = Counter(subset for record in load("stanford2d3d", tmp_path, lists, height=2) for subset in record.subsets)
     assert [counts[f"layout/{split}"] for split in ("train", "val", "test")] == [404, 33, 113]
+
+
+def test_the_copies_that_hohonets_instructions_make_are_read(tmp_path):
+    depth, classes = tmp_path / "stanford2D3D/area_5b", tmp_path / "s2d3d_sem/area_5b"
+    for folder in (depth / "rgb", classes / "rgb", classes / "semantic_visualize"):
+        write_image(folder / f"{STEM}rgb.png", np.zeros((2, 4, 3), np.uint8))
+    write_image(depth / f"depth/{STEM}depth.png", np.tile(np.uint16([512, 65535, 256, 1024]), (2, 1)))
+    write_image(classes / f"semantic/{STEM}rgb.png", np.tile(np.uint8([0, 1, 9, 13]), (2, 1)))
+    [both], [alone] = load("stanford2d3d", tmp_path, height=2), load("stanford2d3d", classes.parent, height=2)
+    assert both.depth[0].tolist() == [1, 0, 0.5, 2]
+    meant = [UNLABELLED, *map(CLASSES.index, ("beam", "floor", "window"))]
+    assert both.semantic[0].tolist() == alone.semantic[0].tolist() == meant

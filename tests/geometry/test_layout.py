@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 import shapely
@@ -7,7 +9,7 @@ from hypothesis import strategies as st
 from geometry.rooms import BOX, HIDDEN_WING, cameras, floors, seen_from, star_rings, turns
 from hohonet.errors import HohonetError
 from hohonet.geometry import sphere
-from hohonet.geometry.layout import Layout
+from hohonet.geometry.layout import MAX_CORNERS, Layout
 from hohonet.geometry.polygons import iou, outer_ring
 from hohonet.geometry.pose import Pose
 from hohonet.geometry.visibility import visible_ring, wall_distances
@@ -93,3 +95,14 @@ def test_iou_of_sliding_squares(shift):
     expected = max(1 - shift, 0) / (1 + shift)
     assert iou(shapely.box(0, 0, 1, 1), shapely.box(shift, 0, shift + 1, 1)) == pytest.approx(expected)
     assert iou(shapely.Polygon(HIDDEN_WING), shapely.Polygon()) == 0
+
+
+def test_the_most_corners_take_little_memory():
+    floor = 3 * sphere.heading(np.linspace(0, 2 * np.pi, MAX_CORNERS, endpoint=False))
+    tracemalloc.start()
+    try:
+        area, peak = Layout(floor, 2.8).visible().polygon.area, tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert area == pytest.approx(9 * np.pi, rel=1e-3)
+    assert peak < 100e6

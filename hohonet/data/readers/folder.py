@@ -1,28 +1,28 @@
 """The user's own panoramas, with any of depth, label maps and corner files. See docs/own-data.md."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import PurePosixPath
 from typing import Literal, Self
 
-import numpy as np
 import pandas as pd
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
-from hohonet.data import class_lists
-from hohonet.data.classes import CLASSES, UNLABELLED
-from hohonet.data.corner_files import read_corners
-from hohonet.data.depth_files import read_depth
-from hohonet.data.folder_files import find_panoramas, listed_splits, split_of_folder
-from hohonet.data.images import read_panorama, read_values
-from hohonet.data.reader import UNASSIGNED, Reader, Reject, Sample
-from hohonet.data.record import Record
-from hohonet.data.source import Source, SourceFile
+from hohonet.data import class_lists, folder_splits
+from hohonet.data.classes import CLASSES
+from hohonet.data.folder_files import explain, sort_files
+from hohonet.data.folder_records import Encoding, load_record
+from hohonet.data.images import SUFFIXES
+from hohonet.data.reader import UNASSIGNED, Reader, Reject, Remark, Sample
+from hohonet.data.source import Source, SourceFile, Unread
+from hohonet.data.split_lists import SplitLists, refuse_unread_lists
+from hohonet.data.split_names import plain_split
 from hohonet.errors import HohonetError
-from hohonet.files import digest
 from hohonet.geometry.layout import CORNER_FILE_HEIGHT
-from hohonet.geometry.pixels import check_panorama
+
+# A link with one of these, or with none, stands for data. Another that is broken is only named.
+DATA_SUFFIXES = ("", *SUFFIXES, ".npy", ".exr", ".txt", ".csv", ".json", ".zip", ".tar")
 
 
 class Folder(Reader):
@@ -32,7 +32,7 @@ class Folder(Reader):
     first_class: int = Field(0, ge=0, le=1)  # 1 where label maps keep 0 for unlabelled
     corner_height: PositiveInt = CORNER_FILE_HEIGHT  # of the picture whose pixels the corner files count
     camera_height: PositiveFloat | None = None
-    house: Literal["picture", "folder"] = "picture"  # what a split must not divide
+    house: Literal["auto", "picture", "folder"] = "auto"  # what a split must not divide
     seed: int = 0
     val_share: float = Field(0.1, ge=0, le=1)
     test_share: float = Field(0.1, ge=0, le=1)
@@ -43,66 +43,73 @@ class Folder(Reader):
             raise ValueError("val_share and test_share add up to more than 1")
         return self
 
-    def scan(self, source: Source) -> Iterator[Sample | Reject]:
-        panoramas = {}
-        for name, kinds in sorted(find_panoramas(source).items()):
-            if "image" not in kinds:
-                yield Reject(name, f"{next(iter(kinds.values()))[0]} has no picture of the same name")
-            elif twins := next((files for files in kinds.values() if len(files) > 1), None):
-                yield Reject(name, f"{twins[0]} and {twins[1]} have the same name; keep one")
-            else:
-                panoramas[name] = {kind: files[0] for kind, files in kinds.items()}
-        houses = {name: self._house_of(name) for name in panoramas}
-        splits = listed_splits(source, {name: files["image"] for name, files in panoramas.items()})
-        splits = splits or {name: split for name in panoramas if (split := split_of_folder(name))}
-        splits = splits or self._draw_splits(houses)
-        classes = len(class_lists.listed_classes(source, self.first_class) or CLASSES)
-        for name, files in panoramas.items():
+    def scan(self, source: Source) -> Iterator[Sample | Reject | Unread | Remark]:
+        yield from _unreached(source)
+        classes = class_lists.listed_classes(source, self.first_class)
+        contents = sort_files(source.files, has_classes=bool(classes))
+        lists, folders = SplitLists(contents.others, contents.pictures), folder_splits.SplitFolders(contents.pictures)
+        yield from contents.rejects
+        yield from contents.unread
+        yield from (explain(file) for file in contents.others if file not in lists.used)
+
+        splits = _named_splits(contents.pictures, lists.splits, folders)
+        houses = {name: self._house_of(name, folders) for name in contents.panoramas}
+        if drawn := not splits:
+            refuse_unread_lists(contents.others)
+            houses = folder_splits.houses_to_draw(houses) if self.house == "auto" else houses
+            shared = folder_splits.shared_folder(houses)
+            keys = {name: house.removeprefix(shared) for name, house in houses.items()}
+            splits = folder_splits.draw_splits(keys, self.seed, self.val_share, self.test_share)
+        elif self.house == "auto":
+            yield from _divided_folders(splits, folders)
+        if classes:
+            yield Remark(
+                f"The classes are {', '.join(f'{n} {name}' for n, name in enumerate(classes, self.first_class))}."
+            )
+
+        count = len(classes or CLASSES)
+        encoding = Encoding(self.depth_scale, self.first_class, count, self.corner_height, self.camera_height)
+        for name, files in contents.panoramas.items():
             names = (name, houses[name], name, splits.get(name, UNASSIGNED))
-            yield Sample(name, partial(_load, self, classes, files, names))
+            yield Sample(name, partial(load_record, encoding, files, names), drawn)
 
     def tables(self, source: Source, index: pd.DataFrame) -> dict[str, pd.DataFrame]:
         names = class_lists.listed_classes(source, self.first_class)
         return {class_lists.TABLE: pd.DataFrame({"name": names})} if names else {}
 
-    def _house_of(self, name: str) -> str:
-        folders = [folder for folder in PurePosixPath(name).parent.parts if not split_of_folder(f"{folder}/")]
-        return "/".join(folders) if self.house == "folder" and folders else name
-
-    def _draw_splits(self, houses: dict[str, str]) -> dict[str, str]:
-        """Test, then val, take their share of the houses, and at least one while another is left to train on."""
-        left = sorted(set(houses.values()), key=lambda house: digest([self.seed, house]))
-        count, drawn = len(left), defaultdict[str, str](lambda: "train")
-        for split, share in (("test", self.test_share), ("val", self.val_share)):
-            taken = max(round(share * count), int(share > 0 and len(left) > 1))
-            drawn |= dict.fromkeys(left[:taken], split)
-            left = left[taken:]
-        return {name: drawn[house] for name, house in houses.items()}
+    def _house_of(self, name: str, folders: folder_splits.SplitFolders) -> str:
+        return (self.house == "folder" and "/".join(folders.without_splits(name))) or name
 
 
-def _load(
-    options: Folder, classes: int, files: dict[str, SourceFile], names: tuple[str, str, str, str], height: int
-) -> Record:
-    depth, semantic, corners = map(files.get, ("depth", "semantic", "layout"))
-    return Record(
-        *names,
-        image=read_panorama(files["image"], height),
-        depth=check_panorama(read_depth(depth, options.depth_scale), depth) if depth else None,
-        semantic=_read_classes(semantic, options.first_class, classes) if semantic else None,
-        layout=read_corners(corners, options.camera_height, options.corner_height) if corners else None,
-    )
+def _unreached(source: Source) -> Iterator[Reject]:
+    """What cannot be reached may have been panoramas, so it counts as damage. A split must not go missing at all."""
+    for item in source.unreached:
+        path = PurePosixPath(item.file)
+        is_folder = item.file.endswith("/") or not path.suffix
+        if any(map(plain_split, [path.stem] if item.lost else path.parts)) and (is_folder or path.suffix == ".txt"):
+            raise HohonetError(f"{item.file} in {source.root} belongs to a split, but {item.cause}")
+        if item.lost and (is_folder or path.suffix.lower() in DATA_SUFFIXES):
+            yield Reject(item.file, item.cause)
 
 
-def _read_classes(file: SourceFile, first: int, count: int) -> np.ndarray:
-    stored = check_panorama(read_values(file), file)
-    if stored.ndim == 3 and (stored[..., :3] == stored[..., :1]).all():
-        stored = stored[..., 0]
-    if stored.ndim != 2:
-        raise HohonetError(f"{file} holds colours; a label map is a grey or palette picture of class numbers")
-    classes = np.where((stored == UNLABELLED) | (stored < first), UNLABELLED, stored.astype(np.int32) - first)
-    if (strange := stored[(classes >= count) & (classes != UNLABELLED)]).size:
-        raise HohonetError(
-            f"{file} holds the class {strange[0]}; with first_class {first}, classes are "
-            f"{first} to {first + count - 1}, and {UNLABELLED} is unlabelled. List your own in {class_lists.FILE}"
+def _named_splits(
+    pictures: Mapping[str, SourceFile], listed: dict[str, str], folders: folder_splits.SplitFolders
+) -> dict[str, str]:
+    """Lists come first. Folders then give the splits that have no list, and the root's own name comes last."""
+    by_folder = folder_splits.splits_of_folders(pictures, folders)
+    if not listed:
+        return by_folder or folder_splits.splits_of_roots(pictures)
+    have_lists = set(listed.values())
+    return {name: split for name, split in by_folder.items() if split not in have_lists} | listed
+
+
+def _divided_folders(splits: Mapping[str, str], folders: folder_splits.SplitFolders) -> Iterator[Remark]:
+    """The user's own split stands, since a folder may as well be a kind of room as a house."""
+    found = defaultdict(set)
+    for name, split in splits.items():
+        found["/".join(folders.without_splits(name))].add(split)
+    if len(found) > 1 and (divided := sorted(folder for folder, among in found.items() if folder and len(among) > 1)):
+        yield Remark(
+            f"Your split divides the pictures of {len(divided)} of the folders, such as {divided[0]}. If a folder is "
+            "one house, that flatters the score; the option house=folder refuses it."
         )
-    return classes.astype(np.uint8)

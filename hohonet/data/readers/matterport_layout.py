@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from hohonet.data.agreement import layout_agreement, turns_of
+from hohonet.data.corner_files import read_annotation
 from hohonet.data.images import read_panorama, resize_image
 from hohonet.data.lists import SPLITS, read_splits
 from hohonet.data.matterport.skybox import Skybox, find_skyboxes, read_skybox
@@ -57,18 +58,6 @@ class MatterportLayout(Reader):
             yield Reject(uuid, f"it is in {lists[splits[uuid]]}, and its label is missing")
 
 
-def read_label(file: SourceFile) -> Layout:
-    """The whole room, hidden corners too. In the file y is up and -z is ahead; its 1.6 m camera is only a scale."""
-    label = file.read_json()
-    try:
-        x, _, z = np.array([point["xyz"] for point in label["layoutPoints"]["points"]], dtype=float).T
-        return Layout(np.stack([x, -z], axis=1), float(label["layoutHeight"]), float(label["cameraHeight"]))
-    except KeyError as error:
-        raise HohonetError(f"{file} has no {error}") from None
-    except (TypeError, ValueError) as error:
-        raise HohonetError(f"{file} is not a layout label: {error}") from None
-
-
 def _uuid_in(line: str) -> str | None:
     uuids = UUID.findall(line.lower())
     return uuids[0] if len(uuids) == 1 else None
@@ -80,7 +69,7 @@ def _find(source: Source, pattern: re.Pattern[str]) -> dict[str, tuple[str, Sour
 
 
 def _load(picture: SourceFile | Skybox, label: SourceFile, names: tuple[str, str, str, str], height: int) -> Record:
-    layout, yaw, notes = read_label(label), 0.0, []
+    layout, yaw, notes = read_annotation(label), 0.0, []
     if isinstance(picture, SourceFile):
         image = read_panorama(picture)
     else:

@@ -1,4 +1,8 @@
-"""Stanford 2D-3D-Semantics as distributed: `area_N/pano/{rgb,depth,semantic}/`, in its tars or unpacked."""
+"""Stanford 2D-3D-Semantics as distributed: `area_N/pano/{rgb,depth,semantic}/`, in its tars or unpacked.
+
+The smaller copies that HoHoNet's instructions make are read too. They have no `pano/`, and in `s2d3d_sem` a label map
+bears its picture's name and holds class numbers from 1.
+"""
 
 import re
 from collections import defaultdict
@@ -10,6 +14,7 @@ import numpy as np
 from hohonet.data.classes import CLASSES, UNLABELLED
 from hohonet.data.depth_files import read_depth
 from hohonet.data.images import read_image, read_panorama
+from hohonet.data.label_maps import read_classes
 from hohonet.data.reader import Reader, Reject, Sample
 from hohonet.data.record import Record
 from hohonet.data.source import Source, SourceFile
@@ -23,7 +28,10 @@ LAYOUT_SPLITS = {"1": "train", "2": "train", "3": "val", "4": "train", "5": "tes
 MODALITIES = ("rgb", "depth", "semantic")
 
 CAMERA = re.compile(r"camera_(?P<uuid>[0-9a-f]{32})_(?P<room>.+?)_frame_equirectangular_domain_", re.IGNORECASE)
-PANORAMA = re.compile(rf"/area_(?P<area>[1-6][ab]?)/pano/(?P<kind>\w+)/{CAMERA.pattern}(?P=kind)\.png$", re.IGNORECASE)
+PANORAMA = re.compile(
+    rf"/area_(?P<area>[1-6][ab]?)/(?P<official>pano/)?(?P<kind>\w+)/{CAMERA.pattern}(?P<ending>\w+)\.png$",
+    re.IGNORECASE,
+)
 
 
 class Stanford2D3D(Reader):
@@ -31,12 +39,17 @@ class Stanford2D3D(Reader):
 
     def scan(self, source: Source) -> Iterator[Sample | Reject]:
         panoramas: dict[tuple[str, str, str], dict[str, SourceFile]] = defaultdict(dict)
+        has_instances = False
         for file in source.files:
-            if (match := PANORAMA.search(source.full_name(file))) and match["kind"].lower() in MODALITIES:
-                panoramas[match["area"].lower(), match["uuid"].lower(), match["room"]][match["kind"].lower()] = file
+            if (match := PANORAMA.search(source.full_name(file))) and (kind := _kind_of(match)):
+                files = panoramas[match["area"].lower(), match["uuid"].lower(), match["room"]]
+                # Where a copy lies beside the original, the original is read.
+                if match["official"] or kind not in files:
+                    files[kind] = file
+                has_instances |= kind == "semantic" and match["ending"].lower() == kind
         # A copy may hold one kind of label only; then no panorama is damaged for lacking the other.
         expected = {"rgb"}.union(*panoramas.values())
-        classes = _read_label_table(source) if "semantic" in expected else None
+        classes = _read_label_table(source) if has_instances else None
         with_layout = _read_layout_subset(source)
         for (area, uuid, room), files in sorted(panoramas.items()):
             name = f"area_{area}/{uuid}"
@@ -48,6 +61,12 @@ class Stanford2D3D(Reader):
             subsets += [f"layout/{LAYOUT_SPLITS[area[0]]}"] if uuid in with_layout else []
             names = (name, f"area_{area}", room, folds["fold1"])
             yield Sample(name, partial(_load, files, classes, names, tuple(subsets)))
+
+
+def _kind_of(match: re.Match[str]) -> str | None:
+    folder, ending = match["kind"].lower(), match["ending"].lower()
+    kind = "rgb" if folder == "img" else folder
+    return kind if kind in MODALITIES and (ending == kind or (kind, ending) == ("semantic", "rgb")) else None
 
 
 def _read_label_table(source: Source) -> np.ndarray:
@@ -86,12 +105,14 @@ def _load(
         *names,
         image=read_panorama(files["rgb"]),
         depth=check_panorama(read_depth(files["depth"], DEPTH_PER_METRE), files["depth"]) if "depth" in files else None,
-        semantic=None if classes is None else _read_classes(files["semantic"], classes),
+        semantic=_read_classes(files["semantic"], classes) if "semantic" in files else None,
         subsets=subsets,
     )
 
 
-def _read_classes(file: SourceFile, classes: np.ndarray) -> np.ndarray:
+def _read_classes(file: SourceFile, classes: np.ndarray | None) -> np.ndarray:
+    if classes is None or file.name.lower().endswith("rgb.png"):
+        return check_panorama(read_classes(file, 1, len(CLASSES)), file)
     colours = check_panorama(read_image(file), file)
     instance = colours[..., 0].astype(np.int32) << 16 | colours[..., 1].astype(np.int32) << 8 | colours[..., 2]
     # Missing pixels are #0D0D0D, which is past the table's end. Dropping red would make them valid clutter.

@@ -24,10 +24,15 @@ def prepare(
     from hohonet.errors import HohonetError
     from hohonet.files import digest
     from hohonet_pipeline.fingerprints import fingerprints
+    from hohonet_pipeline.reports import data_summary
     from hohonet_pipeline.study.overrides import parse_assignments
 
     if absent := [path for path in source if not path.exists()]:
         raise HohonetError(f"{absent[0]} does not exist")
+    if report:
+        from hohonet_pipeline.reports.data_report import check_report_folder, write_data_report
+
+        check_report_folder(report)
     cache = prepare_cache(
         dataset,
         Source(source[0], source[1:]),
@@ -38,11 +43,12 @@ def prepare(
         code=digest(fingerprints([prepare_cache.__module__, reader_module(dataset)])),
         workers=workers,
     )
-    splits = ", ".join(f"{count} {split}" for split, count in cache.index["split"].value_counts().items())
     by_rule = cache.table("rejects")["by_rule"]
-    typer.echo(f"Prepared {len(cache)} panoramas ({splits}) in {out}")
+    typer.echo(f"Prepared {len(cache)} panoramas ({data_summary.split_counts(cache)}) in {out}")
+    typer.echo(data_summary.label_counts(cache))
     typer.echo(f"Left out: {(~by_rule).sum()} damaged and {by_rule.sum()} by the dataset's rules; see rejects.parquet")
+    for line in (*data_summary.passed_over(cache), *data_summary.remarks(cache), *data_summary.doubts(cache)):
+        typer.echo(line)
     if report:
-        from hohonet_pipeline.reports.data_report import write_data_report
-
+        check_report_folder(report)  # again, since hours may have passed
         write_data_report(cache, report)

@@ -1,14 +1,19 @@
 """What a prepared dataset holds, for a person to look over before training on it."""
 
+import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import pandas as pd
 
-from hohonet.data.cache import Cache
+from hohonet.data.cache import UNREAD, Cache
 from hohonet.data.checks import check_cache
+from hohonet.data.destinations import check_writable
+from hohonet.data.own_outputs import REPORT, report_files
+from hohonet.errors import HohonetError
 from hohonet.files import write_text
-from hohonet_pipeline.reports import data_figures
+from hohonet.git_ignore import ignore_in_git
+from hohonet_pipeline.reports import data_figures, data_summary
 from hohonet_pipeline.reports.data_counts import PUBLISHED
 from hohonet_pipeline.reports.markdown import Markdown, escape, table
 
@@ -20,12 +25,23 @@ CAPTIONS = {
     "semantic": "Classes, in the colours of their bars above.",
     "layout": "The visible edges of each layout.",
 }
+FIGURES = (DISTRIBUTIONS, *(f"{label}.jpg" for label in CAPTIONS))
+
+
+def check_report_folder(out: Path) -> None:
+    """Refuse a folder in which a report would replace a file that is not an earlier report's."""
+    check_writable(out)
+    own = report_files((out / REPORT).read_text("utf-8", "replace")) if (out / REPORT).is_file() else []
+    if foreign := [name for name in (REPORT, *FIGURES) if os.path.lexists(out / name) and name not in own]:
+        raise HohonetError(f"{out / foreign[0]} is not a data report's, and would be replaced; choose another folder")
 
 
 def write_data_report(cache: Cache, out: Path) -> None:
     """Write `out`/README.md and its figures."""
     pairs = _optional_table(cache, "pairs")
-    for figure in (DISTRIBUTIONS, *(f"{label}.jpg" for label in CAPTIONS)):
+    if not cache.description["synthetic"]:
+        ignore_in_git(out, [REPORT, *FIGURES])
+    for figure in FIGURES:
         (out / figure).unlink(missing_ok=True)
     paragraphs = [
         *_introduction(cache),
@@ -36,7 +52,7 @@ def write_data_report(cache: Cache, out: Path) -> None:
         *_distributions(cache, pairs, out),
         *_overlays(cache, out),
     ]
-    write_text(out / "README.md", "\n\n".join(paragraphs) + "\n")
+    write_text(out / REPORT, "\n\n".join(paragraphs) + "\n")
 
 
 def _introduction(cache: Cache) -> Iterator[str]:
@@ -71,6 +87,7 @@ def _counts(cache: Cache) -> Iterator[str]:
     yield from ("## Splits", table(["Split or subset", *columns], rows))
     if published:
         yield published.remark
+    yield from map(escape, data_summary.remarks(cache))
 
 
 def _pairs(cache: Cache, pairs: pd.DataFrame | None) -> Iterator[str]:
@@ -94,6 +111,8 @@ def _left_out(cache: Cache) -> Iterator[str]:
     yield f"Damaged: {len(damaged):,}. Excluded by the dataset's own rule: {len(by_rule):,}."
     yield from _first_rows(["Damaged", "Cause"], damaged[["id", "cause"]].to_numpy().tolist(), "rejects")
     yield from _first_rows(["Rule", "Panoramas"], _tally(by_rule["cause"]), "rejects")
+    if (unread := _optional_table(cache, UNREAD)) is not None:
+        yield from _first_rows(["File that was not read", "Cause"], unread.to_numpy().tolist(), UNREAD)
     if notes := _tally(cache.index["notes"].explode().dropna()):
         yield "## Kept, with a remark"
         yield from _first_rows(["Remark", "Panoramas"], notes, "panoramas")
@@ -137,7 +156,7 @@ def _labels(cache: Cache) -> list[str]:
 
 
 def _optional_table(cache: Cache, name: str) -> pd.DataFrame | None:
-    return cache.table(name) if (cache.folder / f"{name}.parquet").is_file() else None
+    return cache.table(name) if cache.has_table(name) else None
 
 
 def _first_rows(header: Sequence[str], rows: Sequence[Sequence[object]], whole: str) -> Iterator[str]:

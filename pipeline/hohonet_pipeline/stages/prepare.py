@@ -40,6 +40,7 @@ def run(plan: Plan) -> None:
         provenance=provenance,
         check=require_sound if plan.check else None,
         code=plan.identity,
+        keep_from_git=False,  # git ignores all of data/
     )
 
 

@@ -1,0 +1,162 @@
+"""The lists in a user's folder that say which split each panorama is in."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from hohonet.data.lists import cells_of, fields_of, lines_of, read_list
+from hohonet.data.source import SourceFile
+from hohonet.data.split_names import TRAIN_AND_VAL, SplitName, plain_split, settled, split_name, words_of
+from hohonet.errors import HohonetError
+
+TEXT = (".txt", ".csv", ".tsv", ".lst", ".list", "")
+READ = (*TEXT, ".json")
+NOT_READ = (".xlsx", ".xls", ".ods", ".numbers", ".yaml", ".yml", ".npy", ".pkl", ".mat", ".parquet", ".rtf", ".docx")
+USUAL = ("train.txt", "val.txt", "valid.txt", "validation.txt", "test.txt")
+TABLE_WORDS = {"split", "splits", "partition", "partitions"}
+EXPECTED = "the name of a picture in this folder"
+
+
+def folded(name: str) -> str:
+    """One spelling for a name, whatever its letter case and however its accents were encoded."""
+    return unicodedata.normalize("NFC", name).lower()
+
+
+class SplitLists:
+    """`splits` is the split of each panorama that a list names, and `used` are the files that said so."""
+
+    def __init__(self, files: Sequence[SourceFile], pictures: Mapping[str, SourceFile]) -> None:
+        """`files` are those of the folder that are neither pictures nor labels."""
+        self._meanings, self._folders = _meanings_of(pictures)
+        self._origins: dict[str, SourceFile] = {}
+        self.splits: dict[str, str] = {}
+        lists = self._choose(files)
+        self.used = list(lists.values())
+        # A list of both, as in Pascal VOC, gives training only what the others leave.
+        both = lists.pop(TRAIN_AND_VAL, None)
+        for split, file in lists.items():
+            self._add(file, ((name, settled(split, lists)) for name in self._names_in(file)))
+        if both and "train" not in lists:
+            self._add(both, [(name, "train") for name in self._names_in(both) if self.splits.get(name) != "val"])
+        for file in files if not self.used else ():
+            if _is_table(file) and file.path.suffix.lower() in READ:
+                self._add_table(file)
+        if self.used and not self.splits:
+            raise HohonetError(f"{self.used[0]} is empty; fill it, or remove it to split by a seed")
+
+    def _choose(self, files: Sequence[SourceFile]) -> dict[str, SourceFile]:
+        """Each split's list: `train.txt` before `train_list.csv`, and that before `my_train.txt`."""
+        ranked: dict[str, dict[int, list[SourceFile]]] = defaultdict(lambda: defaultdict(list))
+        for file in files:
+            named = _named_for(file) if file.path.suffix.lower() in READ else None
+            # `train_log.txt` and `test.json` are lists only if they name pictures.
+            if named and ((not named.rest and file.path.suffix.lower() == ".txt") or self._names_any(file)):
+                ranked[named.split][(file.path.name.lower() not in USUAL) + bool(named.rest)].append(file)
+        lists = {}
+        for split, ranks in ranked.items():
+            lists[split], *others = ranks[min(ranks)]
+            if others:
+                raise HohonetError(f"{lists[split]} and {others[0]} both list the {split} split; join them into one")
+        return lists
+
+    def _names_any(self, file: SourceFile) -> bool:
+        if file.path.suffix.lower() == ".json":
+            return any(map(self._meant, _texts(file.read_json())))
+        # Text in another encoding is a list too, and reading it as one says what is wrong with it.
+        text = file.read_bytes().replace(b"\0", b"").decode(errors="ignore")
+        return any(self._meant(line.strip("\ufeff\"' \t")) for line in text.splitlines())
+
+    def _names_in(self, file: SourceFile) -> list[str]:
+        if file.path.suffix.lower() == ".json":
+            return self._all_meant(_texts(file.read_json()), file)
+        return self._all_meant(read_list(file, lambda line: line if self._meant(line) else None, EXPECTED), file)
+
+    def _all_meant(self, texts: Iterable[str], file: SourceFile) -> list[str]:
+        names = []
+        for text in texts:
+            if not (meant := self._meant(text)):
+                raise HohonetError(f"{file}: '{text[:80]}' is not {EXPECTED}")
+            names += meant
+        return names
+
+    def _add_table(self, file: SourceFile) -> None:
+        """One file for all the splits: rows of a name and a split, or JSON that maps each split to its names."""
+        rows: list[tuple[str, str]] = []
+        if file.path.suffix.lower() == ".json":
+            content = file.read_json()
+            for key, value in content.items() if isinstance(content, dict) else ():
+                if split := plain_split(key):
+                    rows += [(name, split) for name in self._all_meant(_texts(value), file)]
+                elif isinstance(value, str) and (split := plain_split(value)):
+                    rows += [(name, split) for name in self._all_meant([key], file)]
+        else:
+            for number, line in lines_of(file):
+                cells = cells if len(cells := cells_of(line)) > 1 else fields_of(line)
+                place = next((place for place in reversed(range(len(cells))) if plain_split(cells[place])), None)
+                split = None if place is None else plain_split(cells.pop(place))
+                names = next(filter(None, map(self._meant, (" ".join(cells), *cells))), [])
+                if not (split and names) and (rows or split):
+                    raise HohonetError(f"{file}, line {number}: '{line[:80]}' is not {EXPECTED} and a split")
+                rows += [(name, split) for name in names if split]
+        if not rows:
+            raise HohonetError(f"{file} gives no picture a split; write rows such as hall.jpg,train, or rename it")
+        present = {split for _, split in rows}
+        self._add(file, ((name, settled(split, present)) for name, split in rows))
+        self.used.append(file)
+
+    def _add(self, file: SourceFile, rows: Iterable[tuple[str, str]]) -> None:
+        for name, split in rows:
+            first = self._origins.setdefault(name, file)
+            if (other := self.splits.setdefault(name, split)) != split:
+                places = f"{first} and {file}" if first != file else f"{other} and {split} in {file}"
+                raise HohonetError(f"{name} is in both {places}; keep it in one")
+
+    def _meant(self, line: str) -> list[str]:
+        """The picture whose name or path starts the line, or all those of a folder. A row's number may come first."""
+        cells = cells_of(line)
+        for text in (line, *cells[:1], *fields_of(line)[:1], *(cells[1:2] if line[:1].isdigit() else ())):
+            parts = folded(text).replace("\\", "/").rstrip("/").split("/")
+            for start in range(len(parts)):
+                if len(names := sorted(self._meanings.get("/".join(parts[start:]), ()))) > 1:
+                    raise HohonetError(f"'{line}' in a split list may be {names[0]} or {names[1]}; give its path")
+                if names:
+                    return names
+        return self._folders.get(folded(line).replace("\\", "/").strip("./"), [])
+
+
+def refuse_unread_lists(files: Iterable[SourceFile]) -> None:
+    """Before a split is drawn: a list in a form that is not read would be overruled."""
+    for file in files:
+        if file.path.suffix.lower() in NOT_READ and (plain_split(file.path.stem) or _is_table(file)):
+            raise HohonetError(f"{file} seems to list a split; save it as text with a name on each line, or rename it")
+
+
+def _named_for(file: SourceFile) -> SplitName | None:
+    """By its own name, or by its folder's as in `splits/train/list.txt`."""
+    folder = split_name(file.path.parent.name)
+    is_bare = plain_split(f"test {file.path.stem}") and "splits" in folded(file.name).split("/")
+    return split_name(file.path.stem) or (folder if is_bare else None)
+
+
+def _is_table(file: SourceFile) -> bool:
+    """As `splits.csv` or `train_test_split.json`."""
+    words = words_of(file.path.stem)
+    return bool(words) and words[-1] in TABLE_WORDS and not split_name(file.path.stem)
+
+
+def _meanings_of(pictures: Mapping[str, SourceFile]) -> tuple[dict[str, set[str]], dict[str, list[str]]]:
+    """The panoramas that each spelling of a picture may stand for, and those in each folder."""
+    meanings, folders = defaultdict(set), defaultdict(list)
+    for name, file in pictures.items():
+        for spelling in (name, name + file.path.suffix, file.name, file.path.name, file.path.stem):
+            meanings[folded(spelling)].add(name)
+        parts = folded(name).split("/")[:-1]
+        for folder in {*parts, *("/".join(parts[: end + 1]) for end in range(len(parts)))}:
+            folders[folder].append(name)
+    exact = {folded(file.name): {name} for name, file in pictures.items()}
+    return meanings | exact, {folder: names for folder, names in folders.items() if not plain_split(folder)}
+
+
+def _texts(content: object) -> Iterator[str]:
+    """The names in a JSON list."""
+    return (str(item) for item in (content if isinstance(content, list) else ()) if isinstance(item, str | int))
