@@ -3,11 +3,13 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import PurePath
 
 from hohonet.data.cache import Cache
 from hohonet.data.classes import CLASSES, UNLABELLED
 from hohonet.data.lists import cells_of, lines_of
 from hohonet.data.source import MEGABYTE, Source, SourceFile
+from hohonet.data.split_names import plain_split
 from hohonet.errors import HohonetError
 
 FILE, TABLE = "classes.txt", "classes"
@@ -15,6 +17,7 @@ STEM = re.compile(r"classes|categories|(class|category|label)[ _-]?(names|list|i
 READ = (".txt", ".csv", ".tsv", ".names", ".json")
 NOT_READ = (".xlsx", ".xls", ".ods", ".yaml", ".yml")
 MAX_BYTES = MEGABYTE
+NUMBER, COLOUR = re.compile(r"\d{1,9}(\.0*)?"), re.compile(r"#[0-9a-f]{6}")
 NUMBER_FIRST = re.compile(r"""(\d{1,9})[\s:.)="'-]+(\S.*)""")
 NUMBER_LAST = re.compile(r"""(.*[^\s:="'-])[\s:="'-]+(\d{1,9})""")
 # A first line of these words alone is a heading. One that only holds some of the first may be a class or a title.
@@ -38,8 +41,15 @@ TITLE_WORDS, LONGEST_NAME = {"classes", "categories", "names", "labels", "export
 @dataclass(frozen=True)
 class _Row:
     place: str  # for messages
-    texts: list[str]
-    numbers: list[int]
+    cells: list[str]
+
+    @property
+    def texts(self) -> list[str]:
+        return [cell for cell in self.cells if not NUMBER.fullmatch(cell) and not COLOUR.fullmatch(cell)]
+
+    @property
+    def numbers(self) -> list[int]:
+        return [int(float(cell)) for cell in self.cells if NUMBER.fullmatch(cell)]
 
 
 def classes_of(cache: Cache) -> tuple[str, ...]:
@@ -48,13 +58,19 @@ def classes_of(cache: Cache) -> tuple[str, ...]:
 
 
 def is_class_list(file: SourceFile) -> bool:
-    return bool(STEM.fullmatch(file.path.stem)) and file.path.suffix.lower() in READ
+    return _is_list(file.path)
+
+
+def _is_list(path: PurePath) -> bool:
+    return bool(STEM.fullmatch(path.stem)) and path.suffix.lower() in READ
 
 
 def listed_classes(source: Source, first: int) -> tuple[str, ...] | None:
     """The names in the folder's list, in lower case. `first` is the number that label maps give the first."""
     named = [file for file in source.files if STEM.fullmatch(file.path.stem)]
     files = [file for file in named if is_class_list(file)]
+    if not files and plain_split(source.root.absolute().name):  # `rooms/test` has the classes of `rooms`
+        files = [SourceFile.at(path) for path in sorted(source.root.absolute().parent.glob("*")) if _is_list(path)]
     if not files and (other := next((file for file in named if file.path.suffix.lower() in NOT_READ), None)):
         raise HohonetError(f"{other} seems to list classes; save it as {FILE}, with one name on each line")
     lists = {_read(file, first) for file in files}
@@ -94,9 +110,7 @@ def _row(place: str, line: str, numbers_last: bool) -> _Row:
     if len(cells) == 1:
         match = NUMBER_FIRST.fullmatch(cells[0]) or (NUMBER_LAST.fullmatch(cells[0]) if numbers_last else None)
         cells = list(match.groups()) if match else cells
-    numbers = [re.fullmatch(r"(\d{1,9})(\.0*)?", cell) for cell in cells]
-    texts = [cell for cell, number in zip(cells, numbers, strict=True) if not number]
-    return _Row(place, texts, [int(number[1]) for number in numbers if number])
+    return _Row(place, cells)
 
 
 def _numbered(rows: Sequence[_Row], first: int) -> list[str]:
@@ -106,10 +120,13 @@ def _numbered(rows: Sequence[_Row], first: int) -> list[str]:
     headings = next((row for row in rows[:3] if not row.numbers and NOUNS & set(_words(row))), None)
     start = rows.index(headings) + 1 if headings and len(headings.texts) > 1 else start
     rows = rows[start:]
+    if headings and headings.cells[-3:] == ["r", "g", "b"] and all(len(row.numbers) == 3 for row in rows):
+        return _in_order([_Row(row.place, row.texts) for row in rows])
+    rows = [_by_headings(row, headings.cells) for row in rows] if headings and len(headings.cells) > 1 else rows
     if stray := next((row for row in rows if not row.numbers or not row.texts), None):
         raise HohonetError(f"{stray.place} should be a class's number and name. Number every class, or none")
-    if all(len(row.numbers) == 3 for row in rows) and headings and headings.texts[-3:] == ["r", "g", "b"]:
-        return [row.texts[0] for row in rows]
+    if joined := next((row for row in rows if len(row.texts) > 1), None):
+        raise HohonetError(f"{joined.place} holds several names; keep one, or head their column 'name'")
     # Where label maps keep 0 for unlabelled, a list often names that too.
     rows = sorted((row for row in rows if first <= row.numbers[0] != UNLABELLED), key=lambda row: row.numbers[0])
     for expected, row in enumerate(rows, first):
@@ -119,6 +136,19 @@ def _numbered(rows: Sequence[_Row], first: int) -> list[str]:
                 "Number the classes with no gap and no repeat, or number none"
             )
     return [row.texts[0] for row in rows]
+
+
+def _by_headings(row: _Row, headings: list[str]) -> _Row:
+    """Only the cells under the headings for a name and a number. Empty cells, which are lost, leave a row as it is."""
+    cells = (
+        row.cells[1:] if len(row.cells) == len(headings) + 1 and len(row.numbers) > 1 else row.cells
+    )  # pandas' index
+    if len(cells) != len(headings):
+        return row
+    columns = [(set(re.findall(r"[^\W_]+", heading)), cell) for heading, cell in zip(headings, cells, strict=True)]
+    names = [cell for words in ({"name"}, NOUNS) for heading, cell in columns if heading & words and cell in row.texts]
+    numbers = [cell for heading, cell in columns if heading & {"id", "index", "number"} and NUMBER.fullmatch(cell)]
+    return _Row(row.place, [*(names or row.texts)[:1], *(numbers[:1] or map(str, row.numbers))])
 
 
 def _in_order(rows: Sequence[_Row]) -> list[str]:

@@ -8,7 +8,7 @@ import zipfile
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
 from pathlib import Path
@@ -82,7 +82,7 @@ def prepare(
     out = out.resolve()
     check_destination(out, source)
     reader = make_reader(dataset, options)
-    found = list(reader.scan(source))
+    found = [_storable(item) if isinstance(item, Sample) else item for item in reader.scan(source)]
     samples = [item for item in found if isinstance(item, Sample)]
     rejects = [item for item in found if isinstance(item, Reject)]
     rejected = {reject.id for reject in rejects}
@@ -99,7 +99,7 @@ def prepare(
     description |= {"heights": heights, "options": reader.model_dump(mode="json")}
     description |= {"synthetic": (source.root / SYNTHETIC_MARKER).is_file(), "subset": None, **(provenance or {})}
     description |= {"drawn_split": True} if any(sample.drawn for sample in samples) else {}
-    if remarks := [item.text for item in found if isinstance(item, Remark)]:
+    if remarks := [printable(item.text) for item in found if isinstance(item, Remark)]:
         description["remarks"] = remarks
     # The root's own name may give the split, and a receipt of an earlier release lacks what this one reads.
     identity = [str(source.root.absolute()), RECEIPT_VERSION]
@@ -134,6 +134,12 @@ def prepare(
     return cache.Cache(out)
 
 
+def _storable(sample: Sample) -> Sample | Reject:
+    """A file's name may hold bytes that are not text, and no table can."""
+    is_text = sample.id.encode(errors="ignore").decode() == sample.id
+    return sample if is_text else Reject(sample.id, "its name is not UTF-8 text; rename it")
+
+
 def _remove_lock(lock: Path) -> None:
     """Once the work has ended, so that git is not offered it. Windows does not let an open file go."""
     with suppress(OSError):
@@ -158,6 +164,10 @@ def _keep_only_if_same(work: Path, inputs: str) -> None:
         marker.write_text(inputs)
 
 
+def _reject_row(reject: Reject) -> dict[str, Any]:
+    return {"id": printable(reject.id), "cause": printable(reject.cause), "by_rule": reject.by_rule}
+
+
 def _write_shard(shard: _Shard) -> None:
     rows, rejects, last_classes = [], [], {}
     with atomic(shard.path, durable=True) as temporary, zipfile.ZipFile(temporary, "w") as archive:
@@ -165,7 +175,7 @@ def _write_shard(shard: _Shard) -> None:
             try:
                 record = sound_record(sample.load(max(shard.heights)))
             except HohonetError as error:
-                rejects.append(asdict(Reject(sample.id, str(error))))
+                rejects.append(_reject_row(Reject(sample.id, str(error))))
                 continue
             cache.store(archive, slot, record, shard.heights)
             if record.semantic is not None:
@@ -181,7 +191,7 @@ def _write_index(work: Path, receipts: Sequence[Receipt], found_by_scan: Sequenc
     for leftover in work.glob("shards/.tmp*"):
         leftover.unlink()
     rows = [row for receipt in receipts for row in receipt["rows"]]
-    left_out = [*map(asdict, found_by_scan), *(reject for receipt in receipts for reject in receipt["rejects"])]
+    left_out = [*map(_reject_row, found_by_scan), *(reject for receipt in receipts for reject in receipt["rejects"])]
     rejects = pd.DataFrame(left_out, columns=["id", "cause", "by_rule"]).astype({"by_rule": bool})
     rejects.to_parquet(work / "rejects.parquet", index=False)
     damaged = rejects[~rejects["by_rule"]]

@@ -1,11 +1,12 @@
 """The lists in a user's folder that say which split each panorama is in."""
 
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from hohonet.data.lists import cells_of, fields_of, lines_of, read_list
-from hohonet.data.source import SourceFile
+from hohonet.data.source import MAX_TEXT_BYTES, SourceFile
 from hohonet.data.split_names import TRAIN_AND_VAL, SplitName, plain_split, settled, split_name, words_of
 from hohonet.errors import HohonetError
 
@@ -14,6 +15,7 @@ READ = (*TEXT, ".json")
 NOT_READ = (".xlsx", ".xls", ".ods", ".numbers", ".yaml", ".yml", ".npy", ".pkl", ".mat", ".parquet", ".rtf", ".docx")
 USUAL = ("train.txt", "val.txt", "valid.txt", "validation.txt", "test.txt")
 TABLE_WORDS = {"split", "splits", "partition", "partitions"}
+GLANCE_BYTES = 2**16
 EXPECTED = "the name of a picture in this folder"
 
 
@@ -25,12 +27,12 @@ def folded(name: str) -> str:
 class SplitLists:
     """`splits` is the split of each panorama that a list names, and `used` are the files that said so."""
 
-    def __init__(self, files: Sequence[SourceFile], pictures: Mapping[str, SourceFile]) -> None:
-        """`files` are those of the folder that are neither pictures nor labels."""
+    def __init__(self, files: Sequence[SourceFile], pictures: Mapping[str, SourceFile], only_plain: bool) -> None:
+        """`files` are neither pictures nor labels. With `only_plain`, a name such as `test_errors.csv` is no list's."""
         self._meanings, self._folders = _meanings_of(pictures)
         self._origins: dict[str, SourceFile] = {}
         self.splits: dict[str, str] = {}
-        lists = self._choose(files)
+        lists = self._choose(files, only_plain)
         self.used = list(lists.values())
         # A list of both, as in Pascal VOC, gives training only what the others leave.
         both = lists.pop(TRAIN_AND_VAL, None)
@@ -44,13 +46,15 @@ class SplitLists:
         if self.used and not self.splits:
             raise HohonetError(f"{self.used[0]} is empty; fill it, or remove it to split by a seed")
 
-    def _choose(self, files: Sequence[SourceFile]) -> dict[str, SourceFile]:
+    def _choose(self, files: Sequence[SourceFile], only_plain: bool) -> dict[str, SourceFile]:
         """Each split's list: `train.txt` before `train_list.csv`, and that before `my_train.txt`."""
         ranked: dict[str, dict[int, list[SourceFile]]] = defaultdict(lambda: defaultdict(list))
         for file in files:
             named = _named_for(file) if file.path.suffix.lower() in READ else None
+            if not named or (named.rest and only_plain):
+                continue
             # `train_log.txt` and `test.json` are lists only if they name pictures.
-            if named and ((not named.rest and file.path.suffix.lower() == ".txt") or self._names_any(file)):
+            if (not named.rest and file.path.suffix.lower() == ".txt") or self._names_any(file):
                 ranked[named.split][(file.path.name.lower() not in USUAL) + bool(named.rest)].append(file)
         lists = {}
         for split, ranks in ranked.items():
@@ -60,11 +64,13 @@ class SplitLists:
         return lists
 
     def _names_any(self, file: SourceFile) -> bool:
+        """It may be in another encoding, or broken JSON. Reading it as a list then says what is wrong with it."""
+        if file.size > MAX_TEXT_BYTES:
+            return False
+        text = file.read_bytes()[:GLANCE_BYTES].replace(b"\0", b"").decode("utf-8-sig", "ignore")
         if file.path.suffix.lower() == ".json":
-            return any(map(self._meant, _texts(file.read_json())))
-        # Text in another encoding is a list too, and reading it as one says what is wrong with it.
-        text = file.read_bytes().replace(b"\0", b"").decode(errors="ignore")
-        return any(self._meant(line.strip("\ufeff\"' \t")) for line in text.splitlines())
+            text = re.sub(r"[\[\],]", "\n", text) if re.match(r'\s*\[\s*["\d]', text) else ""
+        return any(self._meant(line.strip("\"' \t")) for line in text.splitlines())
 
     def _names_in(self, file: SourceFile) -> list[str]:
         if file.path.suffix.lower() == ".json":
@@ -125,10 +131,13 @@ class SplitLists:
 
 
 def refuse_unread_lists(files: Iterable[SourceFile]) -> None:
-    """Before a split is drawn: a list in a form that is not read would be overruled."""
+    """Before a split is drawn: a list that was not understood would be overruled."""
     for file in files:
-        if file.path.suffix.lower() in NOT_READ and (plain_split(file.path.stem) or _is_table(file)):
-            raise HohonetError(f"{file} seems to list a split; save it as text with a name on each line, or rename it")
+        if file.path.suffix.lower() in (*READ, *NOT_READ) and (plain_split(file.path.stem) or _is_table(file)):
+            raise HohonetError(
+                f"{file} seems to list a split, but no picture's name could be read from it; "
+                "save it as text with a name at the start of each line, or rename it"
+            )
 
 
 def _named_for(file: SourceFile) -> SplitName | None:
@@ -154,7 +163,9 @@ def _meanings_of(pictures: Mapping[str, SourceFile]) -> tuple[dict[str, set[str]
         for folder in {*parts, *("/".join(parts[: end + 1]) for end in range(len(parts)))}:
             folders[folder].append(name)
     exact = {folded(file.name): {name} for name, file in pictures.items()}
-    return meanings | exact, {folder: names for folder, names in folders.items() if not plain_split(folder)}
+    # A heading such as `panos` must not list the folder that holds every picture.
+    houses = {folder: names for folder, names in folders.items() if len(names) < len(pictures)}
+    return meanings | exact, {folder: names for folder, names in houses.items() if not plain_split(folder)}
 
 
 def _texts(content: object) -> Iterator[str]:

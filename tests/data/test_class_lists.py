@@ -23,6 +23,7 @@ def read(folder, text, first=0, name="Classes.TXT"):
         ("void 0\nwall 1\nfloor 2\npot plant 3\n", 1),
         ("wall: 0\nfloor: 1\npot plant: 2\n", 0),
         ("id,name,colour\n0,wall,#ff0000\n1,floor,#00ff00\n2,pot plant,#0000ff\n", 0),
+        (",group,name,r,id\n0,built,floor,9,1\n1,built,wall,9,0\n2,loose,pot plant,9,2\n", 0),
         ("name,r,g,b\nwall,2,0,0\nfloor,1,0,0\npot plant,0,0,0\n", 0),
     ],
 )
@@ -39,6 +40,7 @@ def test_a_list_as_people_save_it(text, first, tmp_path):
         ("Kitchen survey classes\nwall\nfloor\n", "may be a title or a class"),
         ("wall\t0\nfloor\t2\n", "line 2.* should be class 1"),
         ("wall\t0\nfloor\n", "Number every class, or none"),
+        ('id,name\n0,wall\n1,"chair, soft"\n', "line 3.* holds several names"),
         ("", "must name 2 to 254 classes"),
     ],
 )
@@ -58,6 +60,11 @@ def test_a_list_that_is_not_clear_is_refused(text, cause, tmp_path):
 )
 def test_a_list_under_another_name(name, text, tmp_path):
     assert read(tmp_path, text, name=name) == ("wall", "chair 2")
+
+
+def test_a_split_that_is_given_alone_has_the_classes_of_its_folder(tmp_path):
+    (tmp_path / "test").mkdir()
+    assert read(tmp_path, "wall\nfloor\n") == listed_classes(Source(tmp_path / "test"), 0) == ("wall", "floor")
 
 
 def test_a_list_in_a_form_that_is_not_read_is_named(tmp_path):

@@ -94,12 +94,13 @@ def test_a_list_may_name_houses_and_folders_give_the_splits_that_have_no_list(tm
     ("name", "content", "message"),
     [
         ("test.xlsx", b"PK", "test.xlsx seems to list a split"),
+        ("test.csv", b"file,area", "test.csv seems to list a split"),
         ("test_list.csv", "a.png\n".encode("utf-16"), "save it as UTF-8"),
         ("splits.csv", b"a,train\nb,tset", "line 2"),
         ("splits.csv", b"a,train\na,test", "a is in both train and test"),
         ("splits.json", b"[" * 5000, "nested too deeply"),
     ],
-    ids=["workbook", "utf-16", "mistyped", "twice", "nested"],
+    ids=["workbook", "no names", "utf-16", "mistyped", "twice", "nested"],
 )
 def test_no_split_is_drawn_over_a_list_that_cannot_be_read(tmp_path, name, content, message):
     (tmp_path / name).write_bytes(content)
@@ -151,6 +152,15 @@ def test_a_drawn_split_says_so(tmp_path, capsys):
     for data in (tmp_path / "rooms", cache.folder):
         with opened(data, 8):
             assert "one was drawn with seed 0" in capsys.readouterr().err
+
+
+def test_what_lists_leave_out_or_move_is_remarked_on_and_results_are_no_list(tmp_path):
+    rooms = pictures(tmp_path / "rooms", "train/a.png", "train/b.png", "test/c.png", "test/d.png", "e.png")
+    write_text(rooms / "val.txt", "b")
+    write_text(rooms / "test_errors.csv", "c,0.3")
+    cache = prepared(rooms)
+    assert list(cache.index["split"]) == ["unassigned", "test", "test", "train", "val"]
+    assert [remark.rpartition(" ")[2] for remark in cache.description["remarks"]] == ["e.", "train/b."]
 
 
 def test_a_named_split_that_divides_a_folder_stands_with_a_remark(tmp_path):

@@ -163,6 +163,11 @@ def test_a_description_with_a_key_missing_or_of_the_wrong_type_is_named(pictures
     assert len(run(pictures, path.parent)) == 101
 
 
+def test_a_name_that_is_not_text_is_one_reject(pictures, tmp_path):
+    (pictures / "img/005.png").rename(pictures / os.fsdecode(b"img/k\xfcche.png"))
+    assert list(run(pictures, tmp_path / "cache").table("rejects")["id"]) == ["k_che"]
+
+
 def test_folders_nested_too_deeply_are_refused(tmp_path):
     write_text(tmp_path / ("a/" * 65) / "one.txt", "deep")
     with pytest.raises(HohonetError, match="nested more than 64 deep"):

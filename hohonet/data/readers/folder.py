@@ -1,7 +1,7 @@
 """The user's own panoramas, with any of depth, label maps and corner files. See docs/own-data.md."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from functools import partial
 from pathlib import PurePosixPath
 from typing import Literal, Self
@@ -15,7 +15,7 @@ from hohonet.data.folder_files import explain, sort_files
 from hohonet.data.folder_records import Encoding, load_record
 from hohonet.data.images import SUFFIXES
 from hohonet.data.reader import UNASSIGNED, Reader, Reject, Remark, Sample
-from hohonet.data.source import Source, SourceFile, Unread
+from hohonet.data.source import Source, Unread
 from hohonet.data.split_lists import SplitLists, refuse_unread_lists
 from hohonet.data.split_names import plain_split
 from hohonet.errors import HohonetError
@@ -47,12 +47,17 @@ class Folder(Reader):
         yield from _unreached(source)
         classes = class_lists.listed_classes(source, self.first_class)
         contents = sort_files(source.files, has_classes=bool(classes))
-        lists, folders = SplitLists(contents.others, contents.pictures), folder_splits.SplitFolders(contents.pictures)
+        folders = folder_splits.SplitFolders(contents.pictures)
+        by_folder = folder_splits.splits_of_folders(contents.pictures, folders)
+        lists = SplitLists(contents.others, contents.pictures, only_plain=bool(by_folder))
         yield from contents.rejects
         yield from contents.unread
         yield from (explain(file) for file in contents.others if file not in lists.used)
 
-        splits = _named_splits(contents.pictures, lists.splits, folders)
+        # Lists come first. Folders give the splits that have no list, and the root's own name comes last.
+        listed = set(lists.splits.values())
+        splits = {name: split for name, split in by_folder.items() if split not in listed} | lists.splits
+        splits = splits or folder_splits.splits_of_roots(contents.pictures)
         houses = {name: self._house_of(name, folders) for name in contents.panoramas}
         if drawn := not splits:
             refuse_unread_lists(contents.others)
@@ -62,6 +67,7 @@ class Folder(Reader):
             splits = folder_splits.draw_splits(keys, self.seed, self.val_share, self.test_share)
         elif self.house == "auto":
             yield from _divided_folders(splits, folders)
+        yield from _surprises(contents.panoramas, splits, by_folder)
         if classes:
             yield Remark(
                 f"The classes are {', '.join(f'{n} {name}' for n, name in enumerate(classes, self.first_class))}."
@@ -92,15 +98,11 @@ def _unreached(source: Source) -> Iterator[Reject]:
             yield Reject(item.file, item.cause)
 
 
-def _named_splits(
-    pictures: Mapping[str, SourceFile], listed: dict[str, str], folders: folder_splits.SplitFolders
-) -> dict[str, str]:
-    """Lists come first. Folders then give the splits that have no list, and the root's own name comes last."""
-    by_folder = folder_splits.splits_of_folders(pictures, folders)
-    if not listed:
-        return by_folder or folder_splits.splits_of_roots(pictures)
-    have_lists = set(listed.values())
-    return {name: split for name, split in by_folder.items() if split not in have_lists} | listed
+def _surprises(names: Collection[str], splits: Mapping[str, str], by_folder: Mapping[str, str]) -> Iterator[Remark]:
+    if left := [name for name in names if name not in splits]:
+        yield Remark(f"No list or folder gives a split to {len(left):,} of the panoramas, such as {left[0]}.")
+    if moved := [name for name in names if by_folder.get(name, split := splits.get(name)) != split and split]:
+        yield Remark(f"The lists move {len(moved):,} of the panoramas out of their folder's split, such as {moved[0]}.")
 
 
 def _divided_folders(splits: Mapping[str, str], folders: folder_splits.SplitFolders) -> Iterator[Remark]:

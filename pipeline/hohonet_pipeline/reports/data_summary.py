@@ -32,7 +32,7 @@ def remarks(cache: Cache) -> Iterator[str]:
             f"No folder or list names a split, so one was drawn{seed}, {unit}: {split_counts(cache)}. "
             "Adding pictures can move others."
         )
-    yield from map(printable, cache.description.get("remarks", ()))
+    yield from cache.description.get("remarks", ())
 
 
 def passed_over(cache: Cache) -> Iterator[str]:
