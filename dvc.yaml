@@ -112,8 +112,10 @@ stages:
       outs:
         - data/${profile}/sources/${key}.json
 
+  # It runs every time, since DVC sees neither a dataset's copy nor what a plugin reads. With no change it is quick.
   resolve:
     cmd: hohonet resolve
+    always_changed: true
     deps:
       - params.yaml
       - local

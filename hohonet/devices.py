@@ -25,6 +25,13 @@ def pick_device(name: str = "auto") -> torch.device:
     return torch.device(name)
 
 
+def device_name(device: torch.device) -> str:
+    """The model of the card or of the CPU."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_name(device)
+    return str(torch.cpu.get_capabilities().get("cpu_name") or platform.machine())
+
+
 def pick_dtype(precision: str, device: torch.device) -> torch.dtype:
     """`auto` is half precision only where the hardware has it: emulated, it is far slower than float32."""
     if precision != "auto":

@@ -190,7 +190,7 @@ def test_an_edit_to_the_new_network_makes_only_its_own_trainings_stale(tmp_path)
     workspace = with_the_new_network(tmp_path)
 
     def plans():
-        assert workspace.repro("resolve") == {"resolve"}
+        assert workspace.repro("resolve") == set()
         return {plan.stem: plan.read_bytes() for plan in tmp_path.glob("data/smoke/plan/train/*.json")}
 
     before = plans()

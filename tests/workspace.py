@@ -1,5 +1,6 @@
 """A copy of the project in which the real DVC runs the real pipeline."""
 
+import json
 import os
 import re
 import shutil
@@ -51,11 +52,11 @@ class Workspace:
             params["profile"] = profile
 
     @classmethod
-    def installed(cls, folder, site):
-        """As `hohonet init` makes it, from the code in `site`."""
+    def installed(cls, folder, *sites):
+        """As `hohonet init` makes it, from the code in `sites`."""
         workspace = cls.__new__(cls)
         folder.mkdir()
-        workspace.folder, workspace.environment = folder, _environment(folder, [site])
+        workspace.folder, workspace.environment = folder, _environment(folder, sites)
         workspace.run("hohonet", "init", ".")
         return workspace
 
@@ -122,9 +123,17 @@ class Workspace:
         }
 
     def repro(self, *targets):
-        """The stages that really ran: not those that were skipped or restored."""
-        ran = re.findall(r"^Running stage '(.+)':\n>", self.run("dvc", "repro", *targets).stdout, re.MULTILINE)
-        return set(ran)
+        """The stages that really ran: not `resolve`, which always does, nor those that were skipped or restored."""
+        self.output = self.run("dvc", "repro", *targets).stdout
+        return set(re.findall(r"^Running stage '(.+)':\n>", self.output, re.MULTILINE)) - {"resolve"}
+
+    def stale(self, *targets):
+        """The stages that `dvc status` lists, but for `resolve`, which it always does."""
+        return set(json.loads(self.run("dvc", "status", "--json", *targets).stdout)) - {"resolve"}
+
+    def commit(self):
+        self.run("git", "add", ".")
+        self.run("git", "-c", "user.name=test", "-c", "user.email=test@example.org", "commit", "--message=work")
 
     @contextmanager
     def params(self):

@@ -10,12 +10,14 @@ from hohonet_pipeline.commands.doctor import doctor
 from hohonet_pipeline.commands.evaluate import evaluate
 from hohonet_pipeline.commands.export import export
 from hohonet_pipeline.commands.init import init
+from hohonet_pipeline.commands.keep import keep
 from hohonet_pipeline.commands.lineage import lineage
 from hohonet_pipeline.commands.merge import merge
 from hohonet_pipeline.commands.mlflow import mlflow
 from hohonet_pipeline.commands.nightly import nightly
 from hohonet_pipeline.commands.predict import predict
 from hohonet_pipeline.commands.prepare import prepare
+from hohonet_pipeline.commands.prune import prune
 from hohonet_pipeline.commands.publish import publish
 from hohonet_pipeline.commands.repro import repro
 from hohonet_pipeline.commands.run import run
@@ -31,7 +33,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-PIPELINE = (init, doctor, source, run, repro, lineage, mlflow, publish, nightly)
+PIPELINE = (init, doctor, source, run, repro, keep, prune, lineage, mlflow, publish, nightly)
 BY_HAND = (prepare, train, evaluate, predict, merge, align, export, bench)
 for command in (*PIPELINE, *BY_HAND):
     # Left to itself, the list of commands cuts a summary off at the end of its line.

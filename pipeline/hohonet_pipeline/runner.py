@@ -8,12 +8,13 @@ from pathlib import Path
 from hohonet.errors import HohonetError
 from hohonet.files import digest, write_text
 from hohonet_pipeline.fingerprints import modules_in, require_unchanged
+from hohonet_pipeline.reads import code_run, watching
 from hohonet_pipeline.stages.curves import EMPTY_CURVE
 
 PLACEHOLDERS = {".json": "{}\n", ".csv": EMPTY_CURVE}
 
 
-def run_stage(path: Path) -> None:
+def run_stage(path: Path, forced_at: float | None = None) -> None:
     if not path.is_file():
         raise HohonetError(f"there is no plan at {path}; `dvc repro resolve` writes it")
     envelope = json.loads(path.read_bytes())
@@ -22,14 +23,18 @@ def run_stage(path: Path) -> None:
         print(f"Not run: {reason}")
         return
     # Once all of it is loaded and checked, no edit can reach this process. Its workers load theirs later.
-    code = envelope["code"]
+    code, name = envelope["code"], f"{path.parent.name}/{path.stem}"
     require_unchanged(code)
-    for module in modules_in(code):
-        import_module(module)
-    require_unchanged(code)
-    stage = import_module(envelope["stage"])
-    stage.run(stage.Plan.model_validate(envelope["plan"] | {"code": digest(code), "identity": digest(envelope)}))
-    require_unchanged(code)
+    with watching(name, code):
+        for module in modules_in(code):
+            import_module(module)
+        require_unchanged(code)
+        stage = import_module(envelope["stage"])
+        about = {"stage": name, "code": code, "identity": digest(envelope), "forced_at": forced_at}
+        stage.run(stage.Plan.model_validate(envelope["plan"] | about))
+        ran = code_run(code)
+    require_unchanged(ran)
+    require_unchanged({file: fingerprint for file, fingerprint in code.items() if file in ran})
 
 
 def _write_placeholders(outputs: Iterable[Path], reason: str) -> None:

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from hohonet.errors import HohonetError
+from hohonet.files import write_text
 from hohonet.parallel import cores
 from hohonet_pipeline.stages.plan import StagePlan
 
@@ -23,7 +24,8 @@ def launch(plan: StagePlan, processes: int, log: Path) -> None:
         f"--nproc-per-node={processes}",
         "--no-python",
     ]
-    each = [sys.executable, "-Pum", "hohonet_pipeline.train_rank", plan.model_dump_json()]
+    write_text(handed := log.with_suffix(".plan"), plan.model_dump_json())  # it may be too long for an argument
+    each = [sys.executable, "-Pum", "hohonet_pipeline.train_rank", str(handed)]
     share = max(1, cores() // processes)
     threads = min(share, int(os.environ.get("OMP_NUM_THREADS") or share))
     limits = {"HOHONET_CORES": str(share), "OMP_NUM_THREADS": str(threads), "MKL_NUM_THREADS": str(threads)}
@@ -34,3 +36,4 @@ def launch(plan: StagePlan, processes: int, log: Path) -> None:
         if process.wait():
             raise HohonetError(f"training on {processes} processes failed: see above, or torchrun's report in {log}")
     log.unlink()
+    handed.unlink()

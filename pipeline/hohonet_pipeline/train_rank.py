@@ -2,6 +2,7 @@
 
 import os
 import sys
+from pathlib import Path
 
 from hohonet.parallel import end_with_parent
 from hohonet_pipeline.orphans import kill_family
@@ -13,9 +14,12 @@ def main() -> None:
     end_with_parent(sys.stdin.fileno(), kill_family)
     set_up()
     with plain_errors():
+        from hohonet_pipeline.reads import watching
         from hohonet_pipeline.stages import train
 
-        train.run(train.Plan.model_validate_json(sys.argv[1]))
+        plan = train.Plan.model_validate_json(Path(sys.argv[1]).read_bytes())
+        with watching(plan.stage, plan.code):
+            train.run(plan)
 
 
 if __name__ == "__main__":

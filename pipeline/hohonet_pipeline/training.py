@@ -1,7 +1,7 @@
 """One network's training, with the record of it that MLflow is given."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,21 +9,26 @@ from torch import Tensor
 
 from hohonet import ranks
 from hohonet.data.cache import Cache
-from hohonet.files import digest, write_json
+from hohonet.devices import pick_device, pick_dtype
+from hohonet.files import sha256
 from hohonet.models.checkpoints import save_checkpoint
 from hohonet.models.network import Architecture
+from hohonet.models.seen import Seen
 from hohonet.tasks.objective import make_objective
 from hohonet.training.recipe import Recipe
 from hohonet.training.trainer import train
+from hohonet_pipeline.environment import environment
+from hohonet_pipeline.store import training_key
 from hohonet_pipeline.tracking import LiveRun, Run, current_commit
 
 
 @dataclass(frozen=True)
 class Start:
-    """Weights to go on from, and the checksum of their file."""
+    """Weights to go on from, the checksum of their file, and what they were trained on if that is known."""
 
     weights: dict[str, Tensor]
     sha256: str
+    seen: Seen | None = None
 
 
 class Training:
@@ -43,13 +48,18 @@ class Training:
         self.params = {"model": config.model_dump(), "recipe": recipe.model_dump(), "train_on": list(splits)}
         self.params |= {"init": {"sha256": start.sha256}} if start else {}
         self.data = cache.fingerprint(config.height, self.objective.tables)
-        self.key = digest([self.params, self.data, code])
+        self.key = training_key(self.params, self.data, code)
 
-    def run(self, name: str, out: Path, device: str = "auto", receipt: Path | None = None) -> Run:
-        """Under `torchrun` every process calls this, and the first alone writes and logs."""
-        params = self.params | {"samples": len(self.objective.items(self.cache, self.splits))}
-        run = Run(self.key, f"train {name}", params, {"stage": "train", "commit": current_commit(), "data": self.data})
-        run.reads("training", self.cache.description)
+    def run(
+        self, name: str, out: Path, device: str = "auto", on_record: Callable[[Run], None] = lambda run: None
+    ) -> Run:
+        """Train, and write the checkpoint `out`. `on_record` is given the run when it begins, and once it has ended.
+
+        Under `torchrun` every process calls this, and the first alone writes and logs.
+        """
+        run = self.record(name)
+        run.tags |= self._environment(device)
+        ranks.on_first(on_record, run)
         live, snapshot = LiveRun(run), out.with_name(f".{self.key}.resume")
         model, run.curve = train(
             self.config,
@@ -57,15 +67,27 @@ class Training:
             self.cache,
             self.splits,
             initial=self.start.weights if self.start else None,
+            seen_before=self.start.seen if self.start else None,
             device=device,
             snapshot=snapshot,
             on_point=live,
         )
         ranks.on_first(save_checkpoint, model, out)
-        run.ended = time.time()
+        run.ended, run.tags["sha256"] = time.time(), ranks.on_first(sha256, out)
         # In this order, a kill at any moment leaves either the snapshot or the finished training.
-        if receipt:
-            ranks.on_first(lambda: write_json(receipt, vars(run), durable=True))
+        ranks.on_first(on_record, run)
         ranks.on_first(lambda: snapshot.unlink(missing_ok=True))
         ranks.on_first(live.finish)
         return run
+
+    def record(self, name: str) -> Run:
+        """Its run, not yet begun."""
+        params = self.params | {"samples": len(self.objective.items(self.cache, self.splits))}
+        run = Run(self.key, f"train {name}", params, {"stage": "train", "commit": current_commit(), "data": self.data})
+        run.reads("training", self.cache.description)
+        return run
+
+    def _environment(self, device: str) -> dict[str, str]:
+        is_blind = self.config.name == "blind"  # it only takes averages
+        target = pick_device("cpu" if is_blind else device)
+        return environment(target, pick_dtype("fp32" if is_blind else self.recipe.precision, target))

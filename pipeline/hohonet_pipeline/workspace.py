@@ -1,5 +1,6 @@
 """A folder in which the pipeline runs on installed code, with no checkout."""
 
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -8,7 +9,8 @@ import hohonet
 import hohonet_pipeline
 from hohonet import plugins
 from hohonet.errors import HohonetError
-from hohonet.files import write_text
+from hohonet.files import write_bytes, write_text
+from hohonet_pipeline.yaml_text import parse_yaml
 
 # Where dvc.yaml looks for the code. In a checkout these are the code itself; in a workspace, links to it.
 CODE = {"hohonet": Path(hohonet.__path__[0]), "pipeline/hohonet_pipeline": Path(hohonet_pipeline.__path__[0])}
@@ -21,6 +23,7 @@ TEMPLATES = (
     *(f"starter/{name}" for name in PROJECT_FILES),
 )
 IGNORED_LINKS = "\n# Links to the installed code. In a clone, `hohonet init .` makes them.\n/hohonet\n/pipeline/\n"
+_RESOLVE = re.compile(rb"^  resolve:.*\n(?:.*\n)*?(?P<indent> +)cmd: .?hohonet resolve.*?(?P<end>\r?\n)", re.MULTILINE)
 STAND_IN_AUTHOR = ("-c", "user.name=hohonet init", "-c", "user.email=")
 
 
@@ -55,6 +58,19 @@ def link_code(folder: Path) -> None:
             link.parent.mkdir(exist_ok=True)
             link.unlink(missing_ok=True)
             link.symlink_to(installed, target_is_directory=True)
+
+
+def resolve_always(folder: Path) -> None:
+    """Add `always_changed` to `resolve` in a dvc.yaml from a release without it, and change nothing else there.
+
+    Without it DVC would not see a dataset's copy change, nor code and files outside the stage's `deps`.
+    """
+    graph = folder / "dvc.yaml"
+    text = graph.read_bytes() if graph.is_file() else b""
+    if not (line := _RESOLVE.search(text)) or "always_changed" in parse_yaml(text, graph)["stages"].get("resolve", {}):
+        return
+    write_bytes(graph, text[: line.end()] + line["indent"] + b"always_changed: true" + line["end"] + text[line.end() :])
+    print(f"Added `always_changed: true` to the stage `resolve` in {graph}; commit that.")
 
 
 def require_own_code(folder: Path) -> None:

@@ -56,7 +56,7 @@ def test_the_smoke_profile_survives_the_loss_of_a_node(tmp_path_factory):
         assert measured["table"].nunique() == 9
         client = MlflowClient(mlflow)
         assert {client.get_run(run_id).info.status for run_id in set(measured["run_id"])} == {"FINISHED"}
-    assert "up to date" in smoke.run("dvc", "status").stdout
+    assert not smoke.stale()
 
 
 def test_a_node_without_the_folder_works_through_a_dvc_remote(tmp_path_factory):
@@ -75,7 +75,7 @@ def test_a_node_without_the_folder_works_through_a_dvc_remote(tmp_path_factory):
     assert "leaked" not in output
     assert (study.folder / "token").read_text() == "set after `ray start`\n"
     assert list(clone.folder.glob("data/demo/store/*/*.safetensors"))
-    assert "up to date" in study.run("dvc", "status").stdout
+    assert not study.stale()
 
     alone.environment |= {"OMP_NUM_THREADS": "1"}
     alone.repro()

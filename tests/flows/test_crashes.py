@@ -44,7 +44,7 @@ def assert_same_end(workspace, undisturbed):
     assert workspace.scores() == undisturbed.scores()
     ours, theirs = (one.results("demo").drop(columns="run_id") for one in (workspace, undisturbed))
     assert ours.equals(theirs)
-    assert "up to date" in workspace.run("dvc", "status").stdout
+    assert not workspace.stale()
 
 
 def test_twenty_kills_change_no_score(undisturbed, tmp_path):

@@ -64,7 +64,7 @@ def test_no_worker_or_server_outlives_the_run(study):
 def test_dvc_finds_only_the_failed_branch_left_to_do(study):
     (study.folder / "mended").touch()
     assert study.repro() == {"broken", "after_broken"}
-    assert "up to date" in study.run("dvc", "status").stdout
+    assert not study.stale()
     assert study.run("hohonet", "run").stdout == "Everything is up to date.\nSee reports/demo/README.md\n"
 
 

@@ -109,4 +109,4 @@ def test_a_flow_lets_go_during_a_long_stage(workspace, tmp_path):
     finally:
         (workspace.folder / "go").touch()
         assert run.wait(120) == 0, (tmp_path / "log").read_text()
-    assert "up to date" in workspace.run("dvc", "status").stdout
+    assert not workspace.stale()

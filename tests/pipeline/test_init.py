@@ -1,5 +1,6 @@
 """A workspace made by the wheel's own code, away from the checkout."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -27,13 +28,13 @@ def made(tmp_path_factory):
 def test_it_runs_experiments_and_goes_stale_with_the_installed_code(made):
     made.run("dvc", "exp", "run", "train@first", "-S", "seeds=2")
     assert len(list(made.folder.glob("data/demo/models/first/*"))) == 2
-    assert "up to date" in made.run("dvc", "status", "resolve", "train@first").stdout
+    assert not made.stale("train@first")
     assert not {"hohonet", "pipeline"} & {name.partition("/")[0] for name in made.run("git", "ls-files").stdout.split()}
 
     with (made.folder.parent / "site/hohonet/training/trainer.py").open("a") as trainer:
-        trainer.write("# a later release\n")
-    assert made.repro("resolve") == {"resolve"}
-    assert "train@first" in made.run("dvc", "status", "train@first").stdout
+        trainer.write("RELEASE = 2\n")
+    assert made.repro("resolve") == set()
+    assert made.stale("train@first") == {"train@first"}
 
 
 def test_a_second_init_follows_the_code_to_another_place_and_keeps_the_settings(made):
@@ -43,7 +44,7 @@ def test_a_second_init_follows_the_code_to_another_place_and_keeps_the_settings(
     made.run("hohonet", "init", ".")
     assert (made.folder / "hohonet").resolve() == moved / "hohonet"
     assert (made.folder / "params.yaml").read_bytes() == before
-    assert "up to date" in made.run("dvc", "status", "resolve").stdout
+    assert json.loads(made.run("dvc", "status", "--json", "resolve").stdout) == {"resolve": ["always changed"]}
 
 
 def test_a_folder_with_other_files_is_left_alone(made, tmp_path):

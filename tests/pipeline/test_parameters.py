@@ -9,8 +9,7 @@ from dvc.utils.hydra import apply_overrides
 from hohonet.errors import HohonetError
 from hohonet.files import write_text
 from hohonet.models.network import parse_architecture
-from hohonet_pipeline.fingerprints import modules_in
-from hohonet_pipeline.study.given import given_path
+from hohonet_pipeline.fingerprints import ONLOOKERS, modules_in
 from hohonet_pipeline.study.loading import Study
 from hohonet_pipeline.study.planning import Planner
 from hohonet_pipeline.study.resolving import write_plans
@@ -154,24 +153,6 @@ def test_two_datasets_of_one_format_in_a_table_are_told_apart(plan):
     assert names == {"stanford2d3d_real": "Stanford2D3D (stanford2d3d_real)", "more": "Stanford2D3D (more)"}
 
 
-def test_only_what_dvc_watches_may_be_given(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    graph = (PROJECT / "dvc.yaml").read_text()
-    write_text(tmp_path / "dvc.yaml", graph)
-    for name in ("local/a.pth", "given/b.pth"):
-        write_text(tmp_path / name, "")
-    (tmp_path / "local/file.pth").symlink_to(tmp_path / "given/b.pth")
-    (tmp_path / "local/folder").symlink_to(tmp_path / "given")
-    assert [given_path(name, "x").name for name in ("local\\a.pth", "local/file.pth")] == ["a.pth", "file.pth"]
-    for name in ("given", "given/b.pth", "local/folder", "local/folder/b.pth"):
-        with pytest.raises(HohonetError, match=f"DVC would not see {name} change"):
-            given_path(name, "x")
-    with pytest.raises(HohonetError, match="DVC would not see local/folder change"):
-        given_path("local", "x")
-    write_text(tmp_path / "dvc.yaml", graph.replace("      - local\n", "      - local\n      - given\n"))
-    assert given_path("given/b.pth", "x").is_file()
-
-
 def test_what_a_renamed_row_or_a_moved_table_left_is_removed(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copy(PROJECT / "params.yaml", tmp_path)
@@ -205,16 +186,17 @@ def test_a_trainings_plan_names_every_module_that_it_loads_and_no_metric(plan):
     (envelope,) = (envelope for path, envelope in plan().items() if path.match("train/layout_dulanet.json"))
     program = f"""
 import json, sys
+import {", ".join(modules_in(ONLOOKERS))}
+onlookers = set(sys.modules)
 import hohonet_pipeline.stages.train
 from hohonet.models.network import parse_architecture
 from hohonet.tasks.objective import make_objective
 from hohonet.data.augment import Augmentation
 config = parse_architecture({envelope["plan"]["model"]!r})
 config.build(), make_objective(config, Augmentation())
-print(json.dumps([name for name in sys.modules if name.startswith("hohonet")]))
+print(json.dumps([name for name in sys.modules.keys() - onlookers if name.startswith("hohonet")]))
 """
     loaded = set(json.loads(subprocess.check_output([sys.executable, "-c", program])))
     named = set(modules_in(envelope["code"]))
-    behind_tracking = {name for name in loaded if name.startswith("hohonet_pipeline.logbook")}
-    assert loaded - named == {"hohonet.progress", "hohonet_pipeline.tracking", *behind_tracking}
+    assert "hohonet.training.trainer" in loaded <= named
     assert not [module for module in named if module.endswith(("metrics", "decoding", "scoring", "fitting"))]

@@ -1,5 +1,7 @@
 """What the real DVC reruns after each kind of change. The tests share one small study, and run in order."""
 
+import json
+import os
 import re
 
 import pytest
@@ -62,6 +64,12 @@ def study(tmp_path_factory):
 
 def test_a_second_run_does_nothing(study):
     assert study.repro() == set()
+    assert "Nothing that the plans depend on has changed" in study.output
+
+
+def test_a_docstring_reruns_nothing(study):
+    study.edit("hohonet/errors.py", '."""', ', in other words."""  # and a comment')
+    assert study.repro() == set()
 
 
 def test_another_profile_and_back_trains_nothing(study):
@@ -70,15 +78,33 @@ def test_another_profile_and_back_trains_nothing(study):
         with study.params() as params:
             params["profile"] = profile
         ran = study.repro()
-    assert ran == {"resolve", "report@main"}
+    assert ran == {"report@main"}
     assert study.results("demo").equals(before)
     assert set(study.results("smoke")["status"]) == {"not run"}
+
+
+def test_a_shard_that_is_cut_short_within_dvcs_cache_is_made_again(study):
+    shard = study.folder / "data/demo/cache/homes/shards/00000.npz"
+    whole = shard.read_bytes()
+    shard.chmod(0o644)
+    os.truncate(shard, 100)
+    shard.chmod(0o444)
+    assert study.repro() == {"prepare@homes"}
+    assert shard.read_bytes() == whole
+
+
+@pytest.mark.parametrize("command", ["dvc repro --force --single-item", "hohonet run --force"])
+def test_force_trains_again(study, command):
+    runs = study.folder / "data/demo/runs/blind.json"
+    before = json.loads(runs.read_bytes())["seed0"]["ended"]
+    study.run(*command.split(), "train@blind")
+    assert json.loads(runs.read_bytes())["seed0"]["started"] > before
 
 
 def test_a_learning_rate_reruns_its_experiment_alone(study):
     with study.params() as params:
         params["experiments"]["first"]["recipe"] = {"learning_rate": 0.01}
-    assert study.repro() == {"resolve", "train@first", "score@first", "table@depth", "report@main"}
+    assert study.repro() == {"train@first", "score@first", "table@depth", "report@main"}
 
 
 def test_another_seed_trains_only_the_new_one(study):
@@ -95,7 +121,7 @@ def test_a_new_model_is_one_file_and_one_entry_and_runs_alone(study):
     (study.folder / "hohonet/models/architectures/tiny.py").write_text(NEW_MODEL)
     with study.params() as params:
         params["experiments"]["tiny"] = params["experiments"]["blind"] | {"row": "=Tiny|<b>", "model": {"name": "tiny"}}
-    assert study.repro() == {"resolve", "train@tiny", "score@tiny", "table@depth", "report@main"}
+    assert study.repro() == {"train@tiny", "score@tiny", "table@depth", "report@main"}
     assert "'=Tiny|<b>" in set(study.results("demo")["row"])
     assert r"=Tiny\|\<b\>" in (study.folder / "reports/demo/README.md").read_text()
 
@@ -118,10 +144,10 @@ def test_a_metric_or_the_report_retrains_nothing(study):
     ],
 )
 def test_a_model_a_loss_or_the_trainer_makes_all_that_use_it_stale(study, file, stale):
-    study.edit(f"hohonet/{file}", "\nfrom hohonet", "\n# edited\nfrom hohonet")
+    study.edit(f"hohonet/{file}", "\nfrom hohonet", "\nEDITED = 1\nfrom hohonet")
     study.repro("resolve")
     status = study.run("dvc", "status").stdout
-    study.edit(f"hohonet/{file}", "\n# edited\n", "\n")
+    study.edit(f"hohonet/{file}", "\nEDITED = 1\n", "\n")
     assert trainings(line.removesuffix(":") for line in status.splitlines()) == stale
 
 
@@ -135,7 +161,6 @@ def test_a_stage_refuses_code_that_its_plan_does_not_name(study):
 def test_the_command_beside_an_undertrained_row_trains_it_longer(study):
     study.repro()
     command = re.search(r"- First: `(.+)`", (study.folder / "reports/demo/README.md").read_text())[1]
-    study.run("git", "add", ".")
-    study.run("git", "-c", "user.name=test", "-c", "user.email=test@example.org", "commit", "--message=start")
+    study.commit()
     study.run(*command.split())
     assert "10 steps" in (study.folder / "data/demo/parts/main/depth/README.md").read_text()

@@ -194,7 +194,7 @@ def test_the_report_in_git_answers_before_anything_is_pulled(home, lineage, tmp_
 def test_what_is_stale_is_said_to_be(home, tmp_path, file, reason):
     path = home.folder / file
     original = path.rename(tmp_path / "original")
-    path.write_bytes(original.read_bytes() + b"\n")
+    path.write_bytes(original.read_bytes() + (b"EDITED = 1\n" if path.suffix == ".py" else b"\n"))
     try:
         assert reason in home.run("hohonet", "lineage", "depth", "second").stdout
     finally:
@@ -224,7 +224,7 @@ def test_a_model_loaded_through_mlflow_gives_its_rows_score(home, client, lineag
 
 def test_the_clone_rebuilds_the_report_without_the_data(home, clone, lineage):
     shutil.rmtree(clone.folder / "reports/demo")
-    assert clone.repro() == {"resolve", "source@own", "report@main"}
+    assert clone.repro() == {"source@own", "report@main"}
     assert clone.results("demo").equals(home.results("demo"))
     assert [lineage(clone, "depth", "again")[0][verdict] for verdict in ("stale", "not_checked")] == [[], []]
 
@@ -232,7 +232,7 @@ def test_the_clone_rebuilds_the_report_without_the_data(home, clone, lineage):
 def test_moving_a_dataset_reruns_nothing_and_its_path_reaches_no_output(home):
     home.copy = home.copy.rename(home.copy.with_name("secret-shelf"))
     home.run("hohonet", "source", "mine", home.copy)
-    assert home.repro() == {"resolve"}
+    assert home.repro() == set()
     outputs = [path for folder in ("data/demo", "reports", "tracking") for path in (home.folder / folder).rglob("*")]
     files = [path for path in [home.folder / "dvc.lock", *outputs] if path.is_file() and path.suffix != ".safetensors"]
     assert not [path for path in files if b"secret-" in path.read_bytes()]
@@ -277,17 +277,14 @@ def test_results_pulled_after_planning_or_without_their_manifest_are_not_overwri
 
 @pytest.mark.slow
 def test_an_edited_copy_and_edited_weights_are_noticed(home, lineage):
-    home.run("hohonet", "source")
     picture = next(home.copy.rglob("*rgb.png"))
     os.utime(picture, (1, 1))
     assert "files or settings of mine have changed" in lineage(home, "depth", "second", as_json=False)
-    assert "mine has changed" in home.run("hohonet", "source").stdout
-    assert home.repro("prepare@own") == {"resolve", "source@own"}
+    assert home.repro("prepare@own") == {"source@own"}
 
     cv2.imwrite(str(picture), 255 - cv2.imread(str(picture)))
     weights = home.folder / "given/theirs.safetensors"
     weights.unlink()
     shutil.copyfile(home.folder / "data/demo/models/second/seed0.safetensors", weights)
     assert "given/theirs.safetensors has changed" in lineage(home, "depth", "theirs", as_json=False)
-    home.run("hohonet", "source")
-    assert home.repro("train@theirs") == {"resolve", "source@own", "prepare@own", "train@theirs"}
+    assert home.repro("train@theirs") == {"source@own", "prepare@own", "train@theirs"}

@@ -1,6 +1,5 @@
 """Runs in a real MLflow store, and what becomes of them while a server is away."""
 
-import json
 import shutil
 import socket
 import sys
@@ -242,6 +241,7 @@ def test_a_training_that_is_stopped_while_it_logs_is_not_lost(synthetic_cache, t
         parse_architecture(SMALL), Recipe(steps=1, pretrained=False), synthetic_cache("stanford2d3d"), ["all"], ""
     )
     monkeypatch.setattr(LiveRun, "finish", sys.exit)
+    ended = []
     with pytest.raises(SystemExit):
-        training.run("stopped", tmp_path / "weights.safetensors", receipt=tmp_path / "receipt.json")
-    assert json.loads((tmp_path / "receipt.json").read_bytes())["ended"]
+        training.run("stopped", tmp_path / "weights.safetensors", on_record=lambda run: ended.append(bool(run.ended)))
+    assert ended == [False, True]

@@ -44,7 +44,7 @@ def test_a_toy_starter_is_made_once_and_then_needs_no_naming(tmp_path):
         params["experiments"]["starter"]["model"] |= {"height": 64, "encoder": {"width": 64, "blocks": [1]}}
         params["experiments"]["starter"]["recipe"] |= {"steps": 2, "pretrained": False}
     workspace.run("hohonet", "repro")
-    assert workspace.repro() == {"resolve"}
+    assert workspace.repro() == set()
     assert hohonet.load_model(tmp_path / STARTER).config.tasks == ("depth", "semantic", "layout")
 
     workspace.folder = tmp_path

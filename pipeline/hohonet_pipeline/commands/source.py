@@ -23,13 +23,12 @@ def source(
 ) -> None:
     """Say where a dataset is, or that it may be downloaded. With no option, show its settings.
 
-    With no dataset, show them all, and look for changes in every copy so that `dvc repro` acts on them.
+    With no dataset, show them all.
     """
     from hohonet.errors import HohonetError
     from hohonet_pipeline.sources.editing import change_source, clear_source, show_source
     from hohonet_pipeline.sources.needs import missing
     from hohonet_pipeline.sources.settings import SOURCES, canonical_name, read_sources
-    from hohonet_pipeline.sources.watching import notice_changes
     from hohonet_pipeline.study.loading import Study
 
     given: dict[str, object] = {"download": download or None, "accept_terms": accept_terms or None}
@@ -42,8 +41,6 @@ def source(
             raise HohonetError(f"name the dataset: {DATASET_HELP}")
         shown = "".join(show_source(workspace, name) for name in read_sources(workspace))
         typer.echo(shown or "No dataset is set. Run `hohonet source DATASET PATH`\n", nl=False)
-        for changed in notice_changes():
-            typer.echo(f"{changed} has changed; its stages will look at it again")
         return
     if "/" in dataset:
         raise HohonetError(f"name the dataset before its path: {DATASET_HELP}")

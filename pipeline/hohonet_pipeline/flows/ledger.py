@@ -9,6 +9,7 @@ import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
@@ -26,9 +27,11 @@ from hohonet.errors import HohonetError
 from hohonet.settings import unknown
 from hohonet_pipeline.flows.jobs import PLANNED, Job, make_job
 from hohonet_pipeline.flows.recovery import keep_spare, require_free_disk
+from hohonet_pipeline.study.remembering import plans_are_current
 
 # Writing dvc.lock takes as long as a small stage. What a kill keeps out of it, the run cache has.
 SECONDS_BETWEEN_WRITES = 120
+RESOLVE = "hohonet resolve"
 SHORT_NAMES = ("table", "prepare")
 
 
@@ -55,6 +58,7 @@ class Ledger:
         self._stages = {stage.addressing: stage for stage in plan_repro(graph, chosen)}
         self.targets = [stage.addressing for stage in chosen]
         self._forced = set(self.targets) if force else set()
+        self._opened_at = time.time()
         self._unwritten: list[Stage] = []
         self._inputs_at_first: dict[str, dict[str, object]] = {}
         self._written_at = time.monotonic()
@@ -72,7 +76,11 @@ class Ledger:
 
     def is_stale(self, name: str) -> bool:
         stage = self._stages[name]
-        return bool(stage.cmd) and not stage.frozen and (name in self._forced or stage.changed())
+        if not stage.cmd or stage.frozen:
+            return False
+        if stage.cmd == RESOLVE and name not in self._forced:  # DVC would run it every time, and Prefect start for it
+            return not plans_are_current() or stage.changed_stage() or any(stage.changed_entries())
+        return name in self._forced or stage.changed()
 
     def job(self, name: str) -> Job:
         stage = self._stages[name]
@@ -80,7 +88,10 @@ class Ledger:
         kept = [path for path, out in zip(outputs, stage.outs, strict=True) if out.persist]
         commands = stage.cmd if isinstance(stage.cmd, list) else stage.cmd.splitlines()
         made = [path for path in outputs if path not in kept]
-        return make_job(name, commands, Path(os.path.relpath(stage.wdir)), inputs, made)
+        job = make_job(name, commands, Path(os.path.relpath(stage.wdir)), inputs, made)
+        if job.kind == "train" and name in self._forced:
+            return replace(job, commands=[f"{commands[0]} --forced-at {self._opened_at:.3f}"])
+        return job
 
     def restore(self, name: str) -> bool:
         """Clear its outputs, and bring them back from the run cache if it has run on these inputs before."""

@@ -6,10 +6,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from hohonet.errors import HohonetError
+from hohonet_pipeline.damage import drop_damaged_from_cache
 from hohonet_pipeline.flows.recovery import sole_run
-from hohonet_pipeline.sources.watching import notice_changes
 from hohonet_pipeline.tracking import publish_kept
-from hohonet_pipeline.workspace import is_workspace, link_code
+from hohonet_pipeline.workspace import is_workspace, link_code, resolve_always
 
 
 @contextmanager
@@ -17,8 +17,8 @@ def pipeline_session() -> Iterator[None]:
     with sole_run():
         if is_workspace(Path()):
             link_code(Path())
-        for name in notice_changes():
-            print(f"{name} has changed since the last run.", file=sys.stderr)
+            resolve_always(Path())
+        drop_damaged_from_cache()
         yield
         try:
             publish_kept()

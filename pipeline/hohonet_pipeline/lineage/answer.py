@@ -2,10 +2,13 @@
 
 import json
 import shlex
+from collections import defaultdict
 from collections.abc import Iterator
 
+from hohonet_pipeline.environment import ARITHMETIC, VERSION
 from hohonet_pipeline.lineage.checks import ABSENT, HERE, OTHER, field_state, file_state, why_stale, why_unchecked
 from hohonet_pipeline.lineage.finding import Traced, Values
+from hohonet_pipeline.lineage.today import differences
 
 WIDTH = 12
 
@@ -23,7 +26,7 @@ def answer(traced: Traced) -> Values:
         cache, manifest = places.cache(data["key"]), places.manifest(data["key"])
         in_cache = field_state(cache / "cache.json", "content", data["content"])
         in_manifest = field_state(manifest, "sha256", data["source_sha256"])
-        return {name: data[name] for name in ("key", "synthetic", "subset")} | {
+        return {name: data.get(name) for name in ("key", "synthetic", "subset", "environment")} | {
             "cache": {"path": cache.as_posix(), "content": data["content"], "state": in_cache},
             "source": {"path": manifest.as_posix(), "sha256": data["source_sha256"], "state": in_manifest},
         }
@@ -42,10 +45,23 @@ def answer(traced: Traced) -> Values:
     narrowed = [] if traced.has_scores else ["--protocol", "forward-pass"]
     return found | {
         "stale": [*others, *why_stale(traced)],
+        "differs": _differences(found),
         "not_pulled": [path for path, state in states.items() if state == ABSENT],
         "not_checked": list(why_unchecked(traced)),
         "remake": shlex.join(["hohonet", "lineage", table["table"], row["key"], *narrowed, "--remake"]),
     }
+
+
+def _differences(found: Values) -> list[str]:
+    """Where the environments of its data, trainings and scoring are not today's. That makes nothing stale."""
+    is_auto = found["parameters"]["recipe"].get("precision") == "auto" and found["kind"] == "trained"
+    steps = [(f"prepare {data['key']}", data, False) for data in (found["trained_on"], found["scored_on"]) if data]
+    steps += [(f"train {member['name']}", member, is_auto) for member in found["members"]] + [("score", found, False)]
+    by_difference = defaultdict(list)
+    for step, record, picks_precision in steps:
+        for difference in differences(record.get("environment") or {}, picks_precision):
+            by_difference[difference].append(step)
+    return [f"{difference} ({', '.join(dict.fromkeys(where))})" for difference, where in by_difference.items()]
 
 
 def as_text(found: Values) -> str:
@@ -71,6 +87,7 @@ def _cell_lines(cells: list[Values]) -> list[str]:
 
 def _lines(found: Values) -> Iterator[tuple[str, str]]:
     yield "scores", _file(found["scores"])
+    yield from _environment(found)
     if speed := found["speed"]:
         yield "speed", _file(speed)
         yield "", f"the network with fresh weights, on {speed['device']}"
@@ -86,6 +103,7 @@ def _lines(found: Values) -> Iterator[tuple[str, str]]:
         yield heading, ", ".join(filter(None, [data["key"], data["synthetic"] and "synthetic", data["subset"]]))
         yield "  cache", _file(data["cache"], "content")
         yield "  source", _file(data["source"])
+    yield from (("differs", difference) for difference in found["differs"])
     yield from (("STALE", reason) for reason in found["stale"])
     if found["not_pulled"]:
         yield "not pulled", f"`dvc pull --with-deps table@{found['table']}` fetches what is marked so"
@@ -103,11 +121,21 @@ def _member(found: Values, member: Values) -> Iterator[tuple[str, str]]:
     if member["commit"]:
         splits = ", ".join(member["train_on"])
         yield "  trained", f"on {member['samples']:,} samples of {splits}, at commit {member['commit']}"
+        yield from _environment(member)
+        yield from (("  KEPT", f"by `hohonet keep` {note}") for note in member.get("kept", ()))
     else:
         yield "  given", f"as experiments.{found['experiment']}.weights"
     yield "  run", _run(member["run"])
     if member["run"]["model"]:
         yield "  model", member["run"]["model"]
+
+
+def _environment(record: Values) -> Iterator[tuple[str, str]]:
+    if not (used := record.get("environment")):
+        yield "  with", "versions and a device that were not recorded"
+        return
+    yield "  on", "; ".join(f"{name} {used[name]}" for name in ARITHMETIC if name in used).removeprefix("device ")
+    yield "  with", ", ".join(f"{name.removeprefix(VERSION)} {used[name]}" for name in used if name not in ARITHMETIC)
 
 
 def _file(file: Values, digest: str = "sha256") -> str:

@@ -6,11 +6,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from hohonet.errors import HohonetError
+from hohonet.data.source import Source
 from hohonet.files import sha256
-from hohonet_pipeline.fingerprints import require_unchanged
+from hohonet_pipeline.fingerprints import changed_files
 from hohonet_pipeline.lineage.finding import PARAMS, Traced, Values, records
 from hohonet_pipeline.lineage.record import RECORD
+from hohonet_pipeline.sources.manifest import describe
 from hohonet_pipeline.sources.state import fingerprint
 
 HERE, ABSENT, OTHER = "here", "not pulled", "differs"
@@ -70,20 +71,19 @@ def _changes(path: Path, lock: str) -> Iterator[str]:
     envelope = _load(path)
     if "not_run" in envelope:
         yield "it is now planned as not run"
-    if "not_run" in envelope or envelope["stage"].endswith(".keep"):
+    if "not_run" in envelope or envelope["stage"].endswith(".absent"):
         return
     plan = envelope["plan"]
-    try:
-        require_unchanged(envelope["code"])
-    except HohonetError as error:
-        yield str(error).partition(". Run")[0]
+    yield from (f"{file} has changed since this stage was planned" for file in changed_files(envelope["code"])[:1])
     if lock and _md5(path) not in lock:
         yield "its settings, code or data have changed since it ran"
     if envelope["stage"].endswith(".locate") and fingerprint(Path(), plan["source"]) not in (None, plan["settings"]):
-        yield f"the files or settings of {plan['source']} have changed; `hohonet run` looks at them again"
+        yield f"the files or settings of {plan['source']} have changed; the next run looks at them again"
     for name, checksum in plan.get("weights", {}).values():
         if file_state({"path": name, "sha256": checksum}) == OTHER:
             yield f"{name} has changed"
+    if (given := plan.get("predictions")) and Path(given[0]).is_dir():
+        yield from [f"{given[0]} has changed"] * (describe(Source(Path(given[0])), memo=None)["sha256"] != given[2])
 
 
 def _lock(traced: Traced) -> str:

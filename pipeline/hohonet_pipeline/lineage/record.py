@@ -2,3 +2,4 @@
 
 RECORD = "lineage.json"
 FORMAT_VERSION = 1
+KEPT = "kept."  # with a number, a tag of a training's run for each time that `hohonet keep` was used on it

@@ -1,8 +1,7 @@
-"""Computing a row anew from its cache. `dvc repro` would restore it, and even `--force` would reuse a training."""
+"""Computing a row anew from its cache. `dvc repro` would restore it, and with `--force` prepare the data again too."""
 
 import json
 import os
-import shutil
 import subprocess
 import sys
 import sysconfig
@@ -10,7 +9,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from hohonet.errors import HohonetError
-from hohonet.locks import exclusive
 from hohonet_pipeline.flows.session import pipeline_session
 from hohonet_pipeline.lineage.checks import datasets_of, plans_of
 from hohonet_pipeline.lineage.finding import Traced, current_profile
@@ -25,8 +23,6 @@ def remake(traced: Traced) -> None:
     stages = [stage for stage in plans_of(traced) if stage.startswith(("train@", "score@", "rescore@", "speed@"))]
     with pipeline_session():
         _repro(*(f"prepare@{key}" for key in datasets_of(traced)))
-        if traced.has_scores:
-            _forget_trainings(traced.places.store(traced.row["experiment"]))
         _repro(*ANEW, *stages)
         _repro(f"table@{table}")
         # Any other table that is absent would have to be trained for.
@@ -40,13 +36,6 @@ def differences(before: Traced, after: Traced) -> Iterator[str]:
         name = (cell["protocol"], cell["stratum"], cell["metric"])
         was = "new" if name not in old else "as before" if old[name] == cell["value"] else f"was {old[name]:g}"
         yield f"{' '.join(name)}: {cell['value']:g}, {was}"
-
-
-def _forget_trainings(store: Path) -> None:
-    """Their checkpoints stay in DVC's cache."""
-    with exclusive(store.with_suffix(".lock"), f"another process is training {store.name}"):
-        if store.exists():
-            shutil.rmtree(store)
 
 
 def _has_every_part(traced: Traced) -> bool:

@@ -4,7 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from hohonet.files import sha256, write_json
-from hohonet_pipeline.lineage.record import FORMAT_VERSION, RECORD
+from hohonet_pipeline.environment import environment_in
+from hohonet_pipeline.lineage.record import FORMAT_VERSION, KEPT, RECORD
 from hohonet_pipeline.reports.cells import Measured
 from hohonet_pipeline.reports.rows import Result, Row
 from hohonet_pipeline.tracking import current_commit
@@ -26,6 +27,7 @@ def _row(table: Measured, row: Row, speed: dict[str, Any]) -> dict[str, Any]:
     return names | {
         "run": {name: value for name, value in result.run.items() if name != "model"},
         "scores": _file(result.file),
+        "environment": result.about.get("environment", {}),
         "speed": _file(table.speed_file) | speed if table.speed_file and table.is_timed(row) else None,
         "members": [_member(result, name, checksum) for name, checksum in result.about["checkpoints"].items()],
         "parameters": {"model": row.model, "recipe": recipe, "test_on": row.test_on, "align": row.align},
@@ -37,15 +39,18 @@ def _row(table: Measured, row: Row, speed: dict[str, Any]) -> dict[str, Any]:
 def _member(result: Result, name: str, checksum: str) -> dict[str, Any]:
     """For saved predictions, the checksum is that of their folder's manifest."""
     training = result.trainings.get(name, {})
+    tags = training.get("tags", {})
     path = None if result.row.kind == "predictions" else (result.row.models / f"{name}.safetensors").as_posix()
     return {
         "name": name,
         "path": path,
         "sha256": checksum,
         "run": result.model_runs.get(name),
-        "commit": training.get("tags", {}).get("commit"),
+        "commit": tags.get("commit"),
         "train_on": training.get("params", {}).get("train_on"),
         "samples": training.get("params", {}).get("samples"),
+        "environment": environment_in(tags),
+        "kept": [note for tag, note in tags.items() if tag.startswith(KEPT)],
     }
 
 
@@ -54,4 +59,6 @@ def _file(path: Path) -> dict[str, Any]:
 
 
 def _data(key: str, cache: dict[str, Any]) -> dict[str, Any]:
-    return {"key": key} | {name: cache.get(name) for name in ("content", "source_sha256", "synthetic", "subset")}
+    return {"key": key} | {
+        name: cache.get(name) for name in ("content", "source_sha256", "synthetic", "subset", "environment")
+    }

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 
 from hohonet.files import digest
 from hohonet.tasks.summary import OVERALL, Estimate
+from hohonet_pipeline.environment import versions
 from hohonet_pipeline.reports.cells import Measured
 from hohonet_pipeline.reports.rows import Result
 from hohonet_pipeline.tracking import PARENT, Entry, Run, current_commit, publish_all
@@ -34,7 +35,7 @@ def publish_rows(table: Measured, profile: str) -> None:
 
 def table_run(table: Measured, profile: str, identity: str) -> Entry:
     rows = {f"row.{key}": str(result.run["key"]) for key, result in table.results.items()}
-    tags = {"stage": "table", "table": table.name, "profile": profile, "commit": current_commit()}
+    tags = {"stage": "table", "table": table.name, "profile": profile, "commit": current_commit()} | versions()
     return Entry(Run(digest([identity, rows]), f"table {table.name}", tags=tags, ended=time.time()), links=rows)
 
 
@@ -62,6 +63,7 @@ def _row_entry(table: Measured, result: Result, models: Mapping[str, Entry], com
     tags = common | {"stage": "score", "table": table.name, "row": row.label, "dataset": row.dataset}
     tags |= {"data": result.data["content"], "source_sha256": result.data["source_sha256"]}
     tags |= {"synthetic": str(result.data["synthetic"]).lower()}
+    tags |= result.about.get("environment", {})
     tags |= {f"checkpoint.{name}": checksum for name, checksum in result.about["checkpoints"].items()}
     params = training.get("params", {}) | {"model": row.model, "protocols": row.protocols, "align": row.align}
     key = digest([table.name, row.label, result.about, metrics])

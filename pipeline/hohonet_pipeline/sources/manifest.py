@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -13,9 +12,10 @@ from typing import Any
 
 from hohonet.data.source import Source, SourceFile
 from hohonet.errors import HohonetError
-from hohonet.files import digest, sha256, write_text
+from hohonet.files import sha256, write_text
 from hohonet.formats import check_version
 from hohonet.progress import track
+from hohonet_pipeline.stamps import file_stamp
 
 FORMAT_VERSION = 1
 THREADS = 4
@@ -27,7 +27,7 @@ UNREADABLE = "unreadable"
 def describe(source: Source, memo: Path | None) -> dict[str, Any]:
     """File count, bytes and SHA-256, overall and per top-level folder. It holds no path above the source's root.
 
-    `memo` is a file that remembers each hash for as long as the size and time of what it was read from stay the same.
+    `memo` is a file that remembers each hash for as long as the stamp of the file that it was read from stays.
     """
     hashes = _hash_files(source.files, memo)
     groups = defaultdict(list)
@@ -45,22 +45,6 @@ def read_manifest(path: Path) -> dict[str, Any]:
     return manifest
 
 
-def stamp(root: Path) -> str:
-    """A digest of the names, sizes and times in a folder, or of one file's. It opens nothing, and survives a move."""
-    files, visited = [("", str(root))] if root.is_file() else [], set()
-    for folder, subfolders, names in os.walk(root, followlinks=True):
-        real = os.path.realpath(folder)
-        subfolders[:] = [] if real in visited else sorted(name for name in subfolders if not name.startswith("."))
-        visited.add(real)
-        inside = Path(folder).relative_to(root).as_posix()
-        files += [(f"{inside}/{name}", f"{folder}/{name}") for name in sorted(names) if not name.startswith(".")]
-    stamps = []
-    for name, path in files:
-        with suppress(HohonetError):  # a broken link
-            stamps.append((name, _stamp(path)))
-    return digest(stamps)
-
-
 def verify(source: Source, manifest: dict[str, Any], memo: Path | None) -> None:
     """Refuse data that is not what `manifest` describes. DVC restores a manifest even when its data is gone."""
     found = describe(source, memo)
@@ -76,7 +60,7 @@ def verify(source: Source, manifest: dict[str, Any], memo: Path | None) -> None:
     listed = ", ".join(changes[:3]) + (f" and {len(changes) - 3} more" if len(changes) > 3 else "")
     raise HohonetError(
         f"the data in {source.root} is not what its manifest describes: {listed}. "
-        "Put it back, or download or accept it anew with `dvc repro --force --single-item source@DATASET`"
+        "Run `dvc repro` again, or if that does not help, `dvc repro --force --single-item source@DATASET`"
     )
 
 
@@ -112,12 +96,10 @@ def _hash_files(files: Sequence[SourceFile], memo: Path | None) -> dict[SourceFi
 
 
 def _stamp(path: str) -> str:
-    """It names no folder, so that a copy that has moved is not read again."""
     try:
-        status = os.stat(path)  # noqa: PTH116 (making a Path takes longer than the call)
+        return file_stamp(path)
     except OSError as error:
         raise HohonetError(f"{path} cannot be read: {error.strerror}") from None
-    return f"{status.st_size}:{status.st_mtime_ns}"
 
 
 def _hash_batch(files: Sequence[SourceFile]) -> dict[SourceFile, str]:

@@ -1,26 +1,55 @@
 """What plans and manifests know of a dataset. None of it gives a path away."""
 
+import json
+from collections.abc import Container, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from hohonet.files import digest
+from hohonet.files import digest, write_json
 from hohonet_pipeline.downloads.catalog import dataset_named
-from hohonet_pipeline.sources.manifest import stamp
 from hohonet_pipeline.sources.origin import LAYOUTS, SKYBOXES
 from hohonet_pipeline.sources.settings import read_sources
+from hohonet_pipeline.stamps import stamp
+
+DOWNLOAD_STAMPS = "data/raw/stamps"
 
 
 def fingerprint(workspace: Path, dataset: str) -> str | None:
-    """Changes with what is asked of the dataset and with the files of a copy, but not with where it lies."""
+    """Changes with what is asked of the dataset and with its files, but not with where they lie."""
     sources = read_sources(workspace)
     if dataset not in sources:
         return None
     state: list[object] = [sources[dataset].model_dump(exclude={"path", "into"}, exclude_defaults=True)]
-    for name in [dataset, SKYBOXES] if dataset == LAYOUTS and SKYBOXES in sources else [dataset]:
-        # A download grows while its stage runs, and nobody but that stage writes to it.
+    for name in _read_for(dataset, sources):
         root = sources[name].folder(workspace, name)
         beside = [root.absolute().parent / file.name for file in dataset_named(name).public]
-        state.append([stamp(path) for path in (root, *beside)] if sources[name].path else "download")
+        state.append(
+            [stamp(path) for path in (root, *beside)] if sources[name].path else _downloaded(workspace, name, root)
+        )
     return digest(state)
+
+
+@contextmanager
+def downloading(workspace: Path, dataset: str) -> Iterator[None]:
+    """What a download adds meanwhile does not change the fingerprint, or its stage would make itself stale."""
+    sources = read_sources(workspace)
+    roots = {
+        name: sources[name].folder(workspace, name) for name in _read_for(dataset, sources) if sources[name].download
+    }
+    before = {name: _downloaded(workspace, name, root) for name, root in roots.items()}
+    yield
+    for name, root in roots.items():
+        write_json(workspace / DOWNLOAD_STAMPS / f"{name}.json", {stamp(root): before[name]})
+
+
+def _read_for(dataset: str, sources: Container[str]) -> list[str]:
+    return [name for name in ([dataset, SKYBOXES] if dataset == LAYOUTS else [dataset]) if name in sources]
+
+
+def _downloaded(workspace: Path, name: str, root: Path) -> str:
+    """The folder's stamp; or, if it is as the last download left it, its stamp from before that download."""
+    note, now = workspace / DOWNLOAD_STAMPS / f"{name}.json", stamp(root)
+    return str(json.loads(note.read_bytes()).get(now, now)) if note.is_file() else now
 
 
 def is_here(workspace: Path, dataset: str) -> bool:

@@ -1,12 +1,16 @@
 """What every stage's plan has."""
 
+from pydantic import Field
+
 from hohonet.settings import Settings
 
 
 class StagePlan(Settings):
-    # The runner fills these in: digests of the code that runs the plan, and of the two together.
-    code: str = ""
-    identity: str = ""
+    # The runner fills these in.
+    stage: str = ""  # such as train/hc
+    code: dict[str, str] = Field(default_factory=dict)  # each file's hash
+    identity: str = ""  # a digest of the plan and its code
+    forced_at: float | None = None  # when the user forced it to run again
 
 
 class Member(Settings):

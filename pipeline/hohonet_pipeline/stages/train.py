@@ -1,6 +1,5 @@
 """Train an experiment: one network for each fold and seed."""
 
-import json
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -11,14 +10,17 @@ from torch import distributed
 from hohonet import ranks
 from hohonet.data.cache import Cache
 from hohonet.devices import pick_device
-from hohonet.files import share, write_json, write_text
-from hohonet.locks import exclusive
+from hohonet.files import digest, share, write_json, write_text
 from hohonet.models.network import parse_architecture
 from hohonet.training.environment import Environment
 from hohonet.training.recipe import Recipe
 from hohonet_pipeline import torchrun
+from hohonet_pipeline.environment import continued, environment_in
+from hohonet_pipeline.reads import code_run
 from hohonet_pipeline.stages.curves import EMPTY_CURVE
 from hohonet_pipeline.stages.plan import Member, StagePlan
+from hohonet_pipeline.store import Receipt, Store
+from hohonet_pipeline.tracking import Run
 from hohonet_pipeline.training import Training
 
 
@@ -36,52 +38,87 @@ class Plan(StagePlan):
 
 
 def run(plan: Plan) -> None:
-    """DVC deletes a stage's outputs before it runs, so trainings are kept in a store, under their keys.
+    """Train the members that the store lacks, or all of them if the stage is forced.
 
-    A stopped stage goes on from there, as does one with more seeds, or whose cache changed in nothing that it read.
+    So a stopped stage goes on, as does one with more seeds, or whose cache changed in nothing that it read.
     """
-    plan.store.mkdir(parents=True, exist_ok=True)
+    store = Store(plan.store)
     processes = Environment.read().HOHONET_TRAIN_PROCESSES
-    if processes > 1 and not distributed.is_torchelastic_launched() and _has_steps_left(plan):
+    if processes > 1 and not distributed.is_torchelastic_launched() and _has_steps_left(plan, store):
         ranks.share(plan.recipe.batch, processes)
         torchrun.launch(plan, processes, plan.store.with_suffix(".log"))
         return
     ranks.join(pick_device())
     with ExitStack() as held:
-        lock = exclusive(plan.store.with_suffix(".lock"), f"another process is still training {plan.name}")
-        ranks.on_first(held.enter_context, lock)
-        runs = {member.name: _trained(plan, member) for member in plan.members}
-        ranks.on_first(_write_outputs, plan, runs)
+        ranks.on_first(held.enter_context, store.locked())
+        receipts = {member.name: _trained(plan, member, store) for member in plan.members}
+        ranks.on_first(_write_outputs, plan, store, receipts)
 
 
-def _training(plan: Plan, member: Member) -> tuple[Training, Path]:
-    """With the receipt that is written once it is done."""
+def training_of(plan: Plan, member: Member, code: str) -> Training:
     recipe, splits = plan.recipe.model_copy(update={"seed": member.seed}), member.splits(plan.train_on)
-    training = Training(parse_architecture(plan.model), recipe, Cache(plan.cache), splits, plan.code)
-    return training, plan.store / f"{training.key}.json"
+    return Training(parse_architecture(plan.model), recipe, Cache(plan.cache), splits, code)
 
 
-def _has_steps_left(plan: Plan) -> bool:
-    return plan.model["name"] != "blind" and not all(_training(plan, member)[1].exists() for member in plan.members)
+def _has_steps_left(plan: Plan, store: Store) -> bool:
+    keys = (training_of(plan, member, digest(code_run(plan.code))).key for member in plan.members)
+    return plan.model["name"] != "blind" and not all(_reusable(plan, store, key) for key in keys)
 
 
-def _trained(plan: Plan, member: Member) -> dict[str, Any]:
-    training, receipt = _training(plan, member)
-    if ranks.on_first(receipt.exists):
-        advice = f"To train it anew, delete {plan.store}"
+def _reusable(plan: Plan, store: Store, key: str) -> Receipt | None:
+    receipt = store.finished(key)
+    if plan.forced_at:  # what has ended since then is this run's own work, before a retry
+        return receipt if receipt and (receipt.run.ended or 0) > plan.forced_at else None
+    return receipt or store.borrow(key)
+
+
+def _trained(plan: Plan, member: Member, store: Store) -> Receipt:
+    code = ranks.on_first(code_run, plan.code)
+    training = training_of(plan, member, digest(code))
+    key = training.key
+    if receipt := ranks.on_first(_reusable, plan, store, key):
+        advice = f"`hohonet run --force train@{plan.name}` trains it anew"
         ranks.on_first(print, f"{member.name} is already trained on these settings, code and data. {advice}")
-    else:
-        training.run(f"{plan.name} {member.name}", receipt.with_suffix(".safetensors"), receipt=receipt)
-    return json.loads(ranks.on_first(receipt.read_bytes))
+        return receipt
+    before = ranks.on_first(_make_room, plan, member, store, key, code)
+    filed: list[Receipt] = []
+
+    def file(run: Run) -> None:
+        run.tags |= {} if run.ended else continued(before, environment_in(run.tags))
+        # The user's code may have opened more files as it ran, and they belong to the key.
+        filed.append(Receipt(run, forced=bool(plan.forced_at)).under(code_run(plan.code) if run.ended else code))
+        if filed[-1].key == key:
+            store.write(filed[-1])
+        else:
+            store.set_aside(filed[-1].key)
+            store.add(filed[-1], store.checkpoint(key))
+            for path in store.files(key):
+                path.unlink()
+
+    training.run(f"{plan.name} {member.name}", store.checkpoint(key), on_record=file)
+    return ranks.on_first(filed.pop)
 
 
-def _write_outputs(plan: Plan, runs: dict[str, dict[str, Any]]) -> None:
-    for name, record in runs.items():
-        share(plan.store / f"{record['key']}.safetensors", plan.models / f"{name}.safetensors")
-    points = [{"member": name, **point} for name, record in runs.items() for point in record["curve"]]
+def _make_room(plan: Plan, member: Member, store: Store, key: str, code: dict[str, str]) -> dict[str, str]:
+    """Set aside what must not be gone on from. Returns the environment of a stopped training that will be."""
+    known = store.receipt(key)
+    if known and known.run.ended and not plan.forced_at:
+        print(f"The stored checkpoint of {member.name} is lost or damaged, so it is trained again.")
+    if (known and known.run.ended) or (plan.forced_at and not (known and known.forced)):
+        store.set_aside(key)
+    elif known and store.snapshot(key).exists():
+        return environment_in(known.run.tags)
+    elif others := [other for other in store.receipts() if other.key_under(digest(code)) == key != other.key]:
+        files = ", ".join(max(others, key=lambda other: other.run.started).differences(code)[:3]) or "its code"
+        print(
+            f"{member.name} is trained again, since {files} changed. If that was harmless, stop and run `hohonet keep`."
+        )
+    return {}
+
+
+def _write_outputs(plan: Plan, store: Store, receipts: dict[str, Receipt]) -> None:
+    for name, receipt in receipts.items():
+        share(store.checkpoint(receipt.key), plan.models / f"{name}.safetensors")
+    points = [{"member": name, **point} for name, receipt in receipts.items() for point in receipt.run.curve]
     write_text(plan.curves, pd.DataFrame(points).to_csv(index=False) if points else EMPTY_CURVE)
-    write_json(plan.runs, runs)
-    current = {record["key"] for record in runs.values()}
-    for file in plan.store.iterdir():
-        if file.stem not in current:
-            file.unlink()
+    write_json(plan.runs, {name: vars(receipt.run) for name, receipt in receipts.items()})

@@ -9,7 +9,8 @@ from hohonet.data.reader import make_reader, reader_module
 from hohonet.data.synthetic.generate import Homes, writer_module
 from hohonet_pipeline.sources.manifest import read_manifest
 from hohonet_pipeline.sources.state import fingerprint, is_here
-from hohonet_pipeline.stages import describe, generate, keep, locate, prepare
+from hohonet_pipeline.stages import absent as absent_source
+from hohonet_pipeline.stages import describe, generate, locate, prepare
 from hohonet_pipeline.study.envelope import Envelope, not_run, planned
 from hohonet_pipeline.study.places import Places
 from hohonet_pipeline.study.schema import Dataset
@@ -36,7 +37,11 @@ def plan_dataset(key: str, dataset: Dataset, places: Places) -> PlannedDataset:
     elif dataset.origin == "real":
         plan = _real_source(key, source, places)
         origin = planned(plan)
-        absent = f"{source} is not in local/sources.yaml" if isinstance(plan, keep.Plan) and not plan.content else None
+        absent = (
+            f"{source} is not in local/sources.yaml"
+            if isinstance(plan, absent_source.Plan) and not plan.content
+            else None
+        )
     else:
         absent = f"this profile has no {key}"
         origin = not_run(absent, manifest)
@@ -75,7 +80,7 @@ def titles_among(datasets: Mapping[str, PlannedDataset]) -> dict[str, str]:
     }
 
 
-def _real_source(key: str, source: str, places: Places) -> locate.Plan | keep.Plan:
+def _real_source(key: str, source: str, places: Places) -> locate.Plan | absent_source.Plan:
     """Only this stage knows whether the data is on this machine. The others are planned alike in every clone."""
     manifest = places.manifest(key)
     known = found if (found := read_manifest(manifest)).get("source") == source else {}
@@ -84,6 +89,6 @@ def _real_source(key: str, source: str, places: Places) -> locate.Plan | keep.Pl
         return locate.Plan(source=source, settings=settings, memo=places.memo(source), manifest=manifest)
     if known:
         print(f"{source} is not on this machine, so the results of {key} stay as they are.")
-    plan = keep.Plan(source=source, content=known, manifest=manifest, root=places.root)
-    keep.refuse_to_lose_results(plan)
+    plan = absent_source.Plan(source=source, content=known, manifest=manifest, root=places.root)
+    absent_source.refuse_to_lose_results(plan)
     return plan

@@ -14,12 +14,20 @@ Envelope = dict[str, Any]
 
 def planned(plan: StagePlan, picked_by_name: Iterable[str] = ()) -> Envelope:
     stage = type(plan).__module__
-    settings = to_jsonable_python(_portable(plan.model_dump(exclude={"code", "identity"})))
-    return {"stage": stage, "plan": settings, "code": fingerprints([stage, *picked_by_name])}
+    settings = to_jsonable_python(_portable(plan.model_dump(exclude=set(StagePlan.model_fields))))
+    code = fingerprints([stage, *picked_by_name], texts_in([settings.get("model"), settings.get("options")]))
+    return {"stage": stage, "plan": settings, "code": code}
 
 
 def not_run(reason: str, *outputs: Path) -> Envelope:
     return {"not_run": reason, "outputs": _portable(outputs)}
+
+
+def texts_in(value: Any) -> list[str]:
+    """Every text among nested settings."""
+    if isinstance(value, dict | list | tuple):
+        return [text for item in (value.values() if isinstance(value, dict) else value) for text in texts_in(item)]
+    return [value] if isinstance(value, str) else []
 
 
 def _portable(value: Any) -> Any:

@@ -1,5 +1,6 @@
 """Planning each experiment's training."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,7 +18,6 @@ from hohonet_pipeline.stages import adopt, train
 from hohonet_pipeline.stages.plan import Member
 from hohonet_pipeline.study.datasets import PlannedDataset
 from hohonet_pipeline.study.envelope import Envelope, not_run, planned
-from hohonet_pipeline.study.given import given_path
 from hohonet_pipeline.study.loading import Study
 from hohonet_pipeline.study.places import Places
 from hohonet_pipeline.study.schema import Experiment
@@ -31,6 +31,12 @@ class PlannedExperiment:
     plan: Envelope
     absent: str | None = None  # why it has nothing to score
     predictions: tuple[Path, int, str] | None = None
+
+    @property
+    def given(self) -> list[Path]:
+        """The files and folders that stand in for its training."""
+        weights = self.plan.get("plan", {}).get("weights", {}).values()
+        return [self.predictions[0]] if self.predictions else [Path(path) for path, _ in weights]
 
     @property
     def is_blind(self) -> bool:
@@ -70,9 +76,20 @@ def plan_experiment(key: str, study: Study, data: PlannedDataset, places: Places
         store=places.store(key),
         **outputs,
     )
-    return PlannedExperiment(
-        experiment, config, members, planned(training, [*config.modules_used(), objective_module(config)])
-    )
+    return PlannedExperiment(experiment, config, members, planned(training, training_modules(config)))
+
+
+def training_modules(config: Architecture) -> list[str]:
+    """Those that the train stage picks by name."""
+    return [*config.modules_used(), objective_module(config)]
+
+
+def given_path(text: str, where: str) -> Path:
+    """The file of an entry's `weights`, or the folder of its `predictions`."""
+    path = Path(os.path.expanduser(text.replace("\\", "/")))  # noqa: PTH111 (Path's raises for an unknown user)
+    if not path.exists():
+        raise HohonetError(f"{where}: {path} does not exist")
+    return path
 
 
 def _switched_off(key: str, study: Study) -> str | None:
