@@ -6,6 +6,7 @@ the same.
 
 import io
 import json
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import redirect_stderr
 from dataclasses import replace
@@ -57,6 +58,8 @@ def keep_trainings(names: Sequence[str], dry_run: bool) -> Iterator[str]:
             kept = _to_keep(store, name, outputs(project / made["runs"]), occasion)
             for old, new in () if dry_run else kept:
                 _file_again(store, old, new)
+        for snapshot in _nameless(store):
+            print(f"{snapshot} is not kept, since the plan of that stopped training is gone.", file=sys.stderr)
         if kept:
             stopped = sum(not old.run.ended for old, _ in kept)
             counts = f"{len(kept) - stopped} finished" + f" and {stopped} stopped" * bool(stopped)
@@ -132,9 +135,13 @@ def _change(old: Receipt, new: Receipt) -> str:
     return f"changed: {', '.join(files[:MOST_FILES_NAMED])}{more}" if files else "made elsewhere, by other code"
 
 
+def _nameless(store: Store) -> list[Path]:
+    return [path for path in store.folder.glob(f".{'?' * 16}.resume") if not store.receipt(path.stem[1:])]
+
+
 def _name_snapshots(store: Store, project: Path, plan_file: Path) -> None:
     """Release 0.1.0 wrote no receipt for a stopped training. Its plan says what it was, until `resolve` runs again."""
-    nameless = {path for path in store.folder.glob(".*.resume") if not store.receipt(path.stem.removeprefix("."))}
+    nameless = _nameless(store)
     envelope = json.loads(plan_file.read_bytes()) if nameless and plan_file.is_file() else {}
     if envelope.get("stage") != train.__name__ or not (project / envelope["plan"]["cache"]).is_dir():
         return
