@@ -30,6 +30,10 @@ def run_stage(path: Path, forced_at: float | None = None) -> None:
             import_module(module)
         require_unchanged(code)
         stage = import_module(envelope["stage"])
+        if stage.__name__.endswith(".train"):
+            from hohonet_pipeline.stages.foresight import refuse_overlapping_scores
+
+            refuse_overlapping_scores(path)
         about = {"stage": name, "code": code, "identity": digest(envelope), "forced_at": forced_at}
         stage.run(stage.Plan.model_validate(envelope["plan"] | about))
         ran = code_run(code)

@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import time
 
 import pytest
 import typer
@@ -195,11 +196,13 @@ def test_changed_or_lost_data_is_refused(tmp_path):
         manifest.verify(Source(root), described, memo)
 
 
-def test_a_file_of_the_same_size_and_time_is_not_read_again(tmp_path):
+def test_a_moved_file_is_not_read_again_and_one_edited_under_its_old_time_is(tmp_path):
     root, memo = make(tmp_path / "data", "a/1.jpg"), tmp_path / "memo"
     os.utime(root / "a/1.jpg", (1, 1))
-    described = manifest.describe(Source(root), memo)
-    (root / "a/1.jpg").write_text("changed")
-    os.utime(root / "a/1.jpg", (1, 1))
-    moved = Source(root.rename(tmp_path / "moved"))
-    assert manifest.describe(moved, memo) == described != manifest.describe(moved, None)
+    described, remembered = manifest.describe(Source(root), memo), memo.read_bytes()
+    moved = root.rename(tmp_path / "moved")
+    assert (manifest.describe(Source(moved), memo), memo.read_bytes()) == (described, remembered)
+    time.sleep(0.02)  # a tick of the file system's clock
+    (moved / "a/1.jpg").write_text("changed")
+    os.utime(moved / "a/1.jpg", (1, 1))
+    assert manifest.describe(Source(moved), memo) == manifest.describe(Source(moved), None) != described
