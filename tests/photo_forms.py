@@ -11,6 +11,10 @@ def gpano(left, top, width, height, full_width, full_height=None, *, elements=Fa
         "FullPanoWidthPixels": full_width,
         "FullPanoHeightPixels": full_width // 2 if full_height is None else full_height,
     }
+    return packet(elements=elements, **fields)
+
+
+def packet(*, elements=False, **fields):
     as_attributes = "".join(f' GPano:{key}="{value}"' for key, value in fields.items()) + ">"
     as_elements = ">" + "".join(f"\n<GPano:{key}>{value}</GPano:{key}>" for key, value in fields.items())
     return (

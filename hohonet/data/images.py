@@ -2,27 +2,30 @@
 
 import io
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Protocol
 
 import cv2
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 from pillow_heif import register_heif_opener
 
 from hohonet.errors import HohonetError
 from hohonet.files import write_bytes
-from hohonet.geometry.pixels import check_panorama
+from hohonet.geometry.pixels import check_size
 
 MAX_PIXELS = 170_000_000
+# Turning a picture into an array takes three copies of it, so a large one is taken in strips of this many pixels.
+STRIP_PIXELS = 2**22
 # `.insp` is Insta360's name for a JPEG, and `.hif` Canon's and Sony's for HEIC.
 SUFFIXES = (
     *(".jpg", ".jpeg", ".png", ".webp", ".tif", ".tiff"),
     *(".jpe", ".jfif", ".insp", ".avif", ".heic", ".heif", ".hif", ".bmp", ".jp2"),
 )
 FORMATS = "JPEG, PNG, WebP, TIFF, AVIF, HEIC or BMP"
+SIDEWAYS = (5, 6, 7, 8)  # the EXIF orientations that swap width and height
 
 register_heif_opener(thumbnails=False)
 
@@ -56,6 +59,13 @@ def opened(file: Readable) -> Iterator[Image.Image]:
         raise HohonetError(f"{file} cannot be read: {cause}") from None
 
 
+def turned_size(picture: Image.Image) -> tuple[int, int]:
+    """The width and height that a picture, not yet decoded, has once it is turned as its EXIF says."""
+    # Pillow gives a TIFF's size as it will be once turned, and the other formats' as they are stored.
+    sideways = picture.format != "TIFF" and picture.getexif().get(ExifTags.Base.Orientation) in SIDEWAYS
+    return (picture.height, picture.width) if sideways else picture.size
+
+
 def decode(picture: Image.Image, file: Readable, at_least: int | None = None) -> Image.Image:
     """In 8 bits, turned as its EXIF says. A JPEG comes smaller, which is quicker, while both sides stay `at_least`."""
     if picture.mode in ("F", "I"):
@@ -63,14 +73,50 @@ def decode(picture: Image.Image, file: Readable, at_least: int | None = None) ->
     if at_least:
         picture.draft("RGB", (at_least, at_least))
     ImageOps.exif_transpose(picture, in_place=True)
-    return Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8)) if picture.mode.startswith("I;16") else picture
+    if picture.mode.startswith("I;16"):
+        return Image.fromarray(_in_strips(picture, lambda strip: (np.asarray(strip) >> 8).astype(np.uint8)))
+    return picture
+
+
+def as_rgb(picture: Image.Image) -> np.ndarray:
+    # Pillow warns if a palette's transparency is dropped in one step.
+    picture = picture.convert("RGBA") if picture.mode == "P" else picture
+    return np.asarray(picture if picture.mode == "RGB" else picture.convert("RGB"))
+
+
+def scaled(
+    picture: Image.Image, size: tuple[int, int], pixels_of: Callable[[Image.Image], np.ndarray] = as_rgb
+) -> np.ndarray:
+    """`pixels_of(picture)` at this width and height, as `resize_image` gives it, with no copy of a large picture."""
+    width, height = size
+    if height >= picture.height or width > picture.width or picture.width * picture.height <= 4 * STRIP_PIXELS:
+        return _resize(_in_strips(picture, pixels_of), size)
+    factor, left_over = divmod(picture.height, height)
+    if not left_over:
+        return _in_strips(picture, lambda strip: _resize(pixels_of(strip), (width, strip.height // factor)), factor)
+
+    def narrowed(strip: Image.Image) -> np.ndarray:
+        # OpenCV too averages along the rows first, and in float32.
+        return cv2.resize(pixels_of(strip).astype(np.float32), (width, strip.height), interpolation=cv2.INTER_AREA)
+
+    return np.rint(_resize(_in_strips(picture, narrowed), size)).astype(np.uint8)
+
+
+def _in_strips(picture: Image.Image, pixels_of: Callable[[Image.Image], np.ndarray], factor: int = 1) -> np.ndarray:
+    """The pixels of each strip, joined. `pixels_of` gives one row for each `factor` of the strip's."""
+    rows = factor * max(STRIP_PIXELS // (picture.width * factor), 1)
+    joined = np.empty(0)
+    for top in range(0, picture.height, rows):
+        strip = pixels_of(picture.crop((0, top, picture.width, min(top + rows, picture.height))))
+        joined = joined if top else np.empty((picture.height // factor, *strip.shape[1:]), strip.dtype)
+        joined[top // factor :][: len(strip)] = strip
+    return joined
 
 
 def read_image(file: Readable, at_least: int | None = None) -> np.ndarray:
     """(H, W, 3) uint8."""
     with opened(file) as stored:
-        picture = decode(stored, file, at_least)
-        return np.array(picture if picture.mode == "RGB" else picture.convert("RGB"))
+        return _in_strips(decode(stored, file, at_least), as_rgb)
 
 
 def read_values(file: Readable) -> np.ndarray:
@@ -80,7 +126,7 @@ def read_values(file: Readable) -> np.ndarray:
     a grey picture, in any order that they like.
     """
     with opened(file) as picture:
-        values = np.array(picture)
+        values = _in_strips(picture, np.asarray)
         if picture.mode != "P":
             return values
         palette = np.reshape(picture.getpalette() or (), (-1, 3)).astype(np.uint8)
@@ -90,16 +136,22 @@ def read_values(file: Readable) -> np.ndarray:
 
 
 def read_panorama(file: Readable, height: int | None = None) -> np.ndarray:
-    """(H, 2H, 3) uint8, at its own size or at `height`."""
-    image = check_panorama(read_image(file, at_least=height), file)
-    return resize_image(image, height or len(image))
+    """(H, 2H, 3) uint8, at its own size or at `height`. This trusts a dataset's file; `photos` reads a user's."""
+    with opened(file) as stored:
+        picture = decode(stored, file, at_least=height)
+        check_size(*picture.size, file)
+        height = height or picture.height
+        return scaled(picture, (2 * height, height))
 
 
 def resize_image(image: np.ndarray, height: int) -> np.ndarray:
-    if image.shape[:2] == (height, 2 * height):
+    return _resize(image, (2 * height, height))
+
+
+def _resize(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    if image.shape[1::-1] == size:
         return image
-    interpolation = cv2.INTER_AREA if height < len(image) else cv2.INTER_LINEAR
-    return cv2.resize(image, (2 * height, height), interpolation=interpolation)
+    return cv2.resize(image, size, interpolation=cv2.INTER_AREA if size[1] < len(image) else cv2.INTER_LINEAR)
 
 
 def resize_nearest(values: np.ndarray, height: int) -> np.ndarray:
@@ -112,10 +164,11 @@ def resize_nearest(values: np.ndarray, height: int) -> np.ndarray:
 
 
 def encode_image(pixels: np.ndarray, suffix: str, quality: int = 92) -> bytes:
-    """RGB, grey or 16-bit pixels as the bytes of a file. `quality` is for JPEG."""
+    """RGB, RGBA, grey or 16-bit pixels as the bytes of a file. `quality` is for JPEG."""
     options = [cv2.IMWRITE_JPEG_QUALITY, quality] if suffix.lower() in (".jpg", ".jpeg") else []
-    _, encoded = cv2.imencode(suffix, cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR) if pixels.ndim == 3 else pixels, options)
-    return encoded.tobytes()
+    if pixels.ndim == 3:
+        pixels = cv2.cvtColor(pixels, cv2.COLOR_RGBA2BGRA if pixels.shape[2] == 4 else cv2.COLOR_RGB2BGR)
+    return cv2.imencode(suffix, pixels, options)[1].tobytes()
 
 
 def write_image(path: Path, pixels: np.ndarray, quality: int = 92) -> None:

@@ -1,4 +1,7 @@
-"""A user's picture, in whatever form it was saved, as sRGB on the whole sphere."""
+"""A user's picture, in whatever form it was saved, as sRGB on the whole sphere.
+
+This is the one reader behind `predict`, `align`, `merge`, `Predictor` and the user's own folders.
+"""
 
 import io
 from collections.abc import Callable
@@ -7,17 +10,31 @@ from functools import lru_cache
 
 import cv2
 import numpy as np
-from PIL import ExifTags, Image, ImageCms
+from PIL import Image, ImageCms
 
-from hohonet.data.gpano import WHOLE, Window, find_window
-from hohonet.data.images import Readable, decode, opened, resize_image, resize_nearest
+from hohonet.data.gpano import WHOLE, Window, find_crop, find_tagged_up, find_window
+from hohonet.data.images import (
+    MAX_PIXELS,
+    Readable,
+    as_rgb,
+    decode,
+    opened,
+    resize_image,
+    resize_nearest,
+    scaled,
+    turned_size,
+)
+from hohonet.data.lookalikes import GLANCE_HEIGHT, refuse_lookalike
+from hohonet.data.padding import find_padding
+from hohonet.errors import HohonetError
 from hohonet.geometry.pixels import check_rgb
 
 # Detail up to this height is kept for textures, even if no model needs it.
 DETAIL_HEIGHT = 1024
 FILLING_HEIGHT = 32
 UNSEEN_GREY = 200
-SIDEWAYS = (5, 6, 7, 8)  # the EXIF orientations that swap width and height
+# In levels of 255: how far padding strays from its one colour, and how far copies of sRGB's profile differ.
+PLAIN, SAME_COLOUR = 6, 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +45,7 @@ class Photo:
     seen: np.ndarray | None = None  # (H, 2H) uint8; None if all of it was
     window: Window = WHOLE  # where the file's own pixels lie
     tagged_up: np.ndarray | None = None  # (3,) which way the camera's pose tags say is up, in the picture's frame
+    by_black: bool = False  # whether only its black tells `seen`, and neither tags nor transparency
     _sizes: dict[int, np.ndarray] = field(default_factory=dict, init=False, repr=False)
 
     def at(self, height: int) -> np.ndarray:
@@ -47,73 +65,114 @@ class Photo:
         """The picture for people to look at, which does not pass the blur off as the room."""
         return self.where_seen(self.at(height or len(self.image)), UNSEEN_GREY)
 
+    def filled(self) -> "Photo":
+        """With a blur of what is near where nothing was photographed, for networks and for finding lines."""
+        return self if self.seen is None else replace(self, image=_filled(self.image, self.seen))
 
-def photo_of(image: np.ndarray, height: int) -> Photo:
-    """From an RGB array. `height` is the most that any model needs."""
-    image = check_rgb(image)
-    return Photo(resize_image(image, _kept_height(len(image), height)))
-
-
-def read_photo(file: Readable, height: int) -> Photo:
-    """A file for a model of this `height` to look at, with a blur in what was not photographed."""
-    photo = _read(file, height, lambda own: _kept_height(own, height))
-    return photo if photo.seen is None else replace(photo, image=_filled(photo.image, photo.seen))
+    def checked(self, name: object) -> "Photo":
+        """Itself, unless it only has a panorama's shape. One that is placed as a part of the sphere is trusted."""
+        if self.window == WHOLE:
+            refuse_lookalike(self.where_seen(self.at(min(len(self.image), GLANCE_HEIGHT)), 0), self.seen, name)
+        return self
 
 
-def read_sphere(file: Readable, height: int | None = None) -> Photo:
-    """A file at exactly this `height`, or else at its own, with no blur: what lies outside a crop is black."""
-    return _read(file, height, lambda own: height or own)
+def photo_of(image: np.ndarray, height: int, stated: Window | None = None) -> Photo:
+    """From an RGB array, filled. `height` is the most that any model needs, and `stated` a known field of view."""
+    # With a stated field of view any shape may be right, so only two pixels are held to a panorama's form.
+    check_rgb(image[:1, :2] if stated and image.ndim == 3 else image)
+    window = find_window(b"", image.shape[1], len(image), "the picture", stated)
+    height = _kept_height(round(len(image) / window.height), height)
+    return _placed(image, None, window, height).filled()
 
 
-def _read(file: Readable, at_least: int | None, choose_height: Callable[[int], int]) -> Photo:
-    """What lies outside a partial panorama, or is wholly transparent, counts as not photographed."""
+def read_photo(file: Readable, height: int, stated: Window | None = None) -> Photo:
+    """As `photo_of`, from a file. Nothing is yet known of what it shows: see `Photo.checked`."""
+    return _read(file, height, lambda own: _kept_height(own, height), stated).filled()
+
+
+def read_sphere(
+    file: Readable, height: int | None = None, stated: Window | None = None, *, black_is_unseen: bool = False
+) -> Photo:
+    """A file, checked, at exactly this `height` or else at its own. It is not filled: outside a crop it is black.
+
+    Untagged black counts as photographed unless `black_is_unseen`, since a dataset may have labels under it.
+    """
+    photo = _read(file, height, lambda own: height or own, stated)
+    if stated is None:
+        too_small = height and height < GLANCE_HEIGHT
+        (_read(file, GLANCE_HEIGHT, lambda own: min(own, GLANCE_HEIGHT)) if too_small else photo).checked(file)
+    return replace(photo, seen=None) if photo.by_black and not black_is_unseen else photo
+
+
+def _read(
+    file: Readable, at_least: int | None, choose_height: Callable[[int], int], stated: Window | None = None
+) -> Photo:
+    """What lies outside a partial panorama, is wholly transparent or is padding, counts as not photographed."""
     with opened(file) as stored:
-        # Pillow gives a TIFF's size as it will be once turned, and the other formats' as they are stored.
-        sideways = stored.format != "TIFF" and stored.getexif().get(ExifTags.Base.Orientation) in SIDEWAYS
-        columns, rows = stored.size[:: -1 if sideways else 1]
-        window = find_window(stored.info.get("xmp") or b"", columns, rows, file)
+        columns, rows = turned_size(stored)
+        xmp = stored.info.get("xmp") or b""
+        crop, _ = find_crop(xmp, columns, rows, file)
         picture = decode(stored, file, at_least)
+        padded = crop if crop and WHOLE.has_shape(columns, rows) and _is_plain_around(crop, picture) else None
+        window = WHOLE if padded else find_window(xmp, columns, rows, file, stated)
         height = choose_height(round(picture.height / window.height))
-        picture, opaque = _split_alpha(picture)
-        pixels = np.array(_in_srgb(picture, stored.info.get("icc_profile")))
-    image = resize_image(pixels, height) if window == WHOLE else window.place(pixels, height)
-    if opaque is None and window == WHOLE:
-        return Photo(image)
-    coverage = window.place(np.full((1, 1), 255, np.uint8) if opaque is None else opaque, height)
-    return Photo(image, (coverage == 255).astype(np.uint8), window)
+        if 2 * height**2 > MAX_PIXELS:
+            raise HohonetError(f"the whole sphere of {file} has more than {MAX_PIXELS // 10**6} megapixels; shrink it")
+        pixels = _in_srgb(picture, window.size(height), stored.info.get("icc_profile"))
+        opaque = scaled(picture, window.size(height), _opaque) if picture.has_transparency_data else None
+    photo = _placed(pixels, _covered(padded, height) if padded else opaque, window, height)
+    return replace(photo, tagged_up=find_tagged_up(xmp))
+
+
+def _placed(pixels: np.ndarray, opaque: np.ndarray | None, window: Window, height: int) -> Photo:
+    """`opaque` is 255 where `pixels` were photographed. One that hides everything was not meant as a mask."""
+    image = window.place(pixels, height)
+    coverage = window.place(opaque, height) if opaque is not None and opaque.max() == 255 else _covered(window, height)
+    seen = coverage == 255
+    if by_black := bool(seen.all()):
+        seen &= ~find_padding(image)
+    return Photo(image, None if seen.all() else seen.astype(np.uint8), window, by_black=by_black)
+
+
+def _covered(window: Window, height: int) -> np.ndarray:
+    return window.place(np.full((1, 1), 255, np.uint8), height)
+
+
+def _is_plain_around(crop: Window, picture: Image.Image) -> bool:
+    """Whether a picture is its tagged crop, padded to the whole sphere with any one colour."""
+    glance = scaled(picture, (2 * GLANCE_HEIGHT, GLANCE_HEIGHT))
+    if (inside := _covered(crop, GLANCE_HEIGHT) > 0).all():
+        return False
+    is_plain = np.abs(glance - np.median(glance[~inside], axis=0)).max(axis=2) <= PLAIN
+    return bool(is_plain[~inside].mean() > 0.9 and is_plain[inside].mean() < 0.9)
 
 
 def _kept_height(own: int, needed: int) -> int:
     return min(own, max(needed, DETAIL_HEIGHT))
 
 
-def _split_alpha(picture: Image.Image) -> tuple[Image.Image, np.ndarray | None]:
-    """Grey, RGB or CMYK, and a mask that is 0 where the picture is wholly transparent, if a part of it is."""
-    opaque = None
-    if picture.has_transparency_data:
-        picture = picture if picture.mode in ("LA", "RGBA") else picture.convert("RGBA")
-        alpha = picture.getchannel("A")
-        # An alpha channel that hides everything was not meant as one.
-        if alpha.getextrema()[0] == 0 and alpha.getbbox():
-            opaque = np.asarray(alpha.point(lambda value: 255 * (value > 0)))
-    if picture.mode not in ("L", "RGB", "CMYK"):
-        picture = picture.convert("L" if picture.mode == "LA" else "RGB")
-    return picture, opaque
+def _opaque(picture: Image.Image) -> np.ndarray:
+    return (np.asarray(picture.convert("RGBA").getchannel("A")) > 0) * np.uint8(255)
 
 
-def _in_srgb(picture: Image.Image, profile: bytes | None) -> Image.Image:
-    if profile and (transform := _transform(profile, picture.mode)):
-        return transform.apply(picture)
-    return picture if picture.mode == "RGB" else picture.convert("RGB")
+def _in_srgb(picture: Image.Image, size: tuple[int, int], profile: bytes | None) -> np.ndarray:
+    mode = {"L": "L", "LA": "L", "CMYK": "CMYK"}.get(picture.mode, "RGB")
+    if not (transform := profile and _transform(profile, mode)):
+        return scaled(picture, size)
+    pixels = scaled(picture, size, as_rgb if mode == "RGB" else lambda strip: np.asarray(strip.convert(mode)))
+    return np.array(transform.apply(Image.frombytes(mode, size, pixels.tobytes())))
 
 
 @lru_cache(maxsize=8)
 def _transform(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
-    """None for a profile that is damaged or is of other channels than the picture's, which viewers ignore too."""
+    """None for sRGB itself, and for a profile that is damaged or is of other channels, which viewers ignore too."""
     try:
-        return ImageCms.buildTransform(io.BytesIO(profile), ImageCms.createProfile("sRGB"), mode, "RGB")
+        transform = ImageCms.buildTransform(io.BytesIO(profile), ImageCms.createProfile("sRGB"), mode, "RGB")
     except ImageCms.PyCMSError:
         return None
+    lattice = 51 * np.indices((6, 6, 6), np.uint8).reshape(3, 36, 6).transpose(1, 2, 0)
+    trial = Image.fromarray(lattice).convert(mode)
+    return transform if np.abs(as_rgb(transform.apply(trial)).astype(int) - as_rgb(trial)).max() > SAME_COLOUR else None
 
 
 def _filled(image: np.ndarray, seen: np.ndarray) -> np.ndarray:

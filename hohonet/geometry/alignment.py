@@ -19,19 +19,35 @@ NUDGES = np.radians([-4, -2, 0, 2, 4])
 # Of N lines in noise or scribbles, the best rotation found explains a share under CHANCE + LUCK / √N.
 CHANCE, LUCK = 0.1, 2.2
 MIN_RESTRAINT = 0.4
+# A camera's tilt sensor is usually within the first of the truth, and never past the second.
+TAG_ERROR, WORST_TAG_ERROR = np.radians([5, 15])
+UP = np.array([0.0, 0.0, 1.0])
 
 
 class TooFewLines(HohonetError):
     """The picture does not show which way its room faces."""
 
 
-def estimate_alignment(image: np.ndarray) -> np.ndarray:
+def estimate_alignment(image: np.ndarray, tagged_up: np.ndarray | None = None) -> np.ndarray:
     """(3, 3): rows are the room's x, y and up axes in the frame of an (H, 2H, 3) uint8 RGB panorama.
 
-    `rotate_panorama(image, axes)` aligns it. Up is the axis nearest the picture's own, so the tilt must be under 45°.
-    Of the four turns that face a wall, the smallest is chosen.
+    `rotate_panorama(image, axes)` aligns it. Up is the axis nearest the picture's own, so the tilt must be under 45°,
+    unless `tagged_up`, (3,) from the camera's sensor, points along another. Editors level a picture and leave its tags,
+    so the tag only chooses among the axes that the lines give. Of the four turns that face a wall, the smallest is
+    chosen.
     """
     lines = find_lines(check_rgb(image))
+    axes = _estimate(lines)
+    if tagged_up is None or (tagged := _name_axes(axes, tagged_up))[2] @ axes[2] > 0.5:
+        return axes
+    tag_miss, own_miss = np.arccos(np.clip([tagged[2] @ tagged_up, axes[2, 2]], -1, 1))
+    if tag_miss > min(own_miss + TAG_ERROR, WORST_TAG_ERROR):
+        return axes
+    # Lines are weighed by their distance from the poles, which have now moved.
+    return _name_axes(_refine(np.eye(3), lines.turned(tagged), NARROW) @ tagged, tagged_up)
+
+
+def _estimate(lines: Lines) -> np.ndarray:
     if len(proposals := _propose(lines.longest(VOTING_LINES))):
         rough = _best([_refine(axes, lines, WIDE) for axes in proposals], lines)
         # Furniture a few degrees off the walls pulls a wide tolerance to a compromise, so look on both sides of it.
@@ -113,9 +129,9 @@ def _is_convincing(axes: np.ndarray, lines: Lines) -> bool:
     return bool(agreeing.sum() > by_chance * lines.length.sum() and restraint > MIN_RESTRAINT)
 
 
-def _name_axes(axes: np.ndarray) -> np.ndarray:
+def _name_axes(axes: np.ndarray, near_up: np.ndarray = UP) -> np.ndarray:
     both_ways = np.concatenate([axes, -axes])
-    up = unit(both_ways[both_ways[:, 2].argmax()])
+    up = unit(both_ways[(both_ways @ near_up).argmax()])
     level = both_ways[abs(both_ways @ up) < 0.5]
     right = unit(np.cross(level[level[:, 1].argmax()], up))
     return np.stack([right, np.cross(up, right), up])

@@ -31,6 +31,11 @@ class Lines:
     def longest(self, count: int) -> "Lines":
         return Lines(self.normal[:count], self.middle[:count], self.length[:count])
 
+    def turned(self, axes: np.ndarray) -> "Lines":
+        """As a camera with this orientation sees them."""
+        turn = axes.T.astype(np.float32)
+        return Lines(self.normal @ turn, self.middle @ turn, self.length)
+
     def leverage(self, directions: np.ndarray) -> np.ndarray:
         """(..., N) how far each line must swing about its middle to move its circle one radian at (..., 3)."""
         return 1 / np.sqrt(np.maximum(1 - (directions @ self.middle.T) ** 2, 1e-4))

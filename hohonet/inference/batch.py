@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import TypeVar
@@ -11,7 +12,9 @@ from typing import TypeVar
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from hohonet.data.picture_files import Outcome, name_outputs, printable
+from hohonet.data.gpano import parse_field_of_view
+from hohonet.data.output_names import Names, printable
+from hohonet.data.picture_files import Outcome, name_outputs
 from hohonet.errors import HohonetError
 from hohonet.inference.outputs import ENDINGS, choose_outputs, write_prediction
 from hohonet.inference.predictor import Inputs, Prediction, Predictor
@@ -49,8 +52,10 @@ class Batch:
         kinds: Sequence[str] = (),
         camera_height: float | None = None,
         depth: SensorDepth | None = None,
+        field_of_view: str | None = None,
     ) -> None:
         check_camera_height(camera_height)
+        self.stated = parse_field_of_view(field_of_view)
         if depth and depth.source and all(predictor.config.input != "rgbd" for predictor in predictors):
             raise HohonetError("depth was given, but none of the weights are of an RGB-D model")
         self.camera_height, self.depth = camera_height, depth or SensorDepth()
@@ -76,22 +81,25 @@ class Batch:
     def run(self, pictures: Sequence[Path], out: Path) -> Iterator[Outcome]:
         """Each picture's outcome, in order. One that fails is reported, and the rest go on."""
         self.depth.check_count(len(pictures))
-        named = name_outputs("predict", pictures, out, ENDINGS, [*filter(None, map(self.depth.find, pictures))])
+        depths = [*filter(None, map(self.depth.find, pictures))]
+        names = name_outputs("predict", pictures, out, ENDINGS, depths, [output.ending for output in self.outputs])
         threads = min(cores(), MAX_THREADS)
         # The threads already fill the cores, and BLAS's own would spin while they wait for one.
         with (
+            names.saving(),
             threadpool_limits(1, "blas"),
             ThreadPoolExecutor(threads) as readers,
             ThreadPoolExecutor(threads) as writers,
         ):
-            read = _ahead(readers, self._read, (Job(*pair) for pair in named), threads)
-            written = _ahead(writers, self._write, map(self._compute, read), threads)
-            yield from track(written, "Predicting", len(named))
+            read = _ahead(readers, self._read, (Job(*pair) for pair in names), threads)
+            written = _ahead(writers, partial(self._write, names), map(self._compute, read), threads)
+            yield from track(written, "Predicting", len(pictures))
 
     def _read(self, job: Job) -> Job:
         height = max(predictor.config.height for predictor in self.tasks)
         try:
-            view = make_view(job.picture, height, align=any(predictor.align for predictor in self.tasks))
+            align = any(predictor.align for predictor in self.tasks)
+            view = make_view(job.picture, height, align=align, stated=self.stated)
             needs_depth = any(predictor.config.input == "rgbd" for predictor in self.tasks)
             depth = self.depth.read(job.picture, view.photo.window) if needs_depth else None
             job.view, job.inputs = view, [predictor.inputs(view, depth) for predictor in self.tasks]
@@ -104,7 +112,7 @@ class Batch:
             job.outputs = [model.engine(*inputs)[0] for model, inputs in zip(self.tasks, job.inputs, strict=True)]
         return job
 
-    def _write(self, job: Job) -> Outcome:
+    def _write(self, names: Names, job: Job) -> Outcome:
         if job.view is None:
             return Outcome(False, str(job.failure))
         prediction = Prediction(job.view)
@@ -114,6 +122,7 @@ class Batch:
             write_prediction(prediction, job.stem, printable(job.picture.name), self.outputs)
         except HohonetError as error:
             return Outcome(False, f"{job.picture}: {error}")
+        names.record(job.stem, [output.ending for output in self.outputs])
         return Outcome(True, f"{job.picture} -> {job.stem}.*{_remarks(prediction)}")
 
 
@@ -133,7 +142,7 @@ def _remarks(prediction: Prediction) -> str:
     if prediction.view.photo.seen is not None:
         remarks.append("partial")
     if prediction.levelling is not None:
-        remarks.append(f"levelled by {np.degrees(np.arccos(prediction.levelling[2, 2])):.1f}°")
+        remarks.append(f"levelled by {np.degrees(np.arccos(prediction.levelling[2, 2].clip(-1, 1))):.1f}°")
     if layout := prediction.layout:
         assumed = f" if the camera was at {layout.camera_height:g} m" * layout.scale_assumed
         remarks.append(f"{layout.polygon.area:.1f} m²{assumed}")

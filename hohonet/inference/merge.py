@@ -1,6 +1,7 @@
 """One room from two of a user's panoramas. The files that it writes are described in docs/two-views.md."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,7 +9,10 @@ import numpy as np
 import shapely
 
 from hohonet.data.corner_files import write_corners
+from hohonet.data.gpano import parse_field_of_view
 from hohonet.data.images import write_image
+from hohonet.data.output_names import Names
+from hohonet.data.picture_files import NAMES_FILE
 from hohonet.devices import pick_device, to_device
 from hohonet.errors import HohonetError
 from hohonet.files import write_json
@@ -28,6 +32,7 @@ FORMAT_VERSION = 1
 ASSUMED_CEILING = 1.6
 MAX_DISTANCE = 50.0
 PLAN_SIZE = 768
+ENDINGS = (".json", ".layout.txt", ".plan.png")
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,8 +49,18 @@ class JointRoom:
     def holds_both_cameras(self) -> bool:
         return bool(shapely.contains_xy(self.layout.polygon, [0, self.pose.x], [0, self.pose.y]).all())
 
+    def save_for(self, pictures: Sequence[Path], folder: Path) -> list[Path]:
+        """Under these pictures' names, and in place of nothing but their own earlier room, if that is unchanged."""
+        names = Names(folder / NAMES_FILE.format(command="merge"), ENDINGS)
+        names.claim([pictures], ENDINGS)
+        ((_, stem),) = names
+        with names.saving():
+            paths = self.save(folder, stem.name)
+            names.record(stem, ENDINGS)
+        return paths
+
     def save(self, folder: Path, name: str) -> list[Path]:
-        paths = [folder / f"{name}.{suffix}" for suffix in ("json", "layout.txt", "plan.png")]
+        paths = [folder / (name + ending) for ending in ENDINGS]
         layout, cameras = self.layout, np.array([[0, 0], [self.pose.x, self.pose.y]])
         description = {
             "format_version": FORMAT_VERSION,
@@ -77,6 +92,7 @@ def merge_panoramas(
     *,
     refine: bool = True,
     device: str = "auto",
+    field_of_view: str | None = None,
 ) -> JointRoom:
     """From two panoramas, taken at one height, and roughly where the second was taken. A tilted one is levelled."""
     config, target, scale = model.config, pick_device(device), check_camera_height(camera_height)
@@ -88,7 +104,8 @@ def merge_panoramas(
     if not math.hypot(rough.x, rough.y) <= MAX_DISTANCE:
         raise HohonetError(f"the pose puts the cameras over {MAX_DISTANCE:g} m apart; give X and Y in metres")
     to_device(model.eval(), target)
-    anchor, other = make_view(first, config.height), make_view(second, config.height)
+    stated = parse_field_of_view(field_of_view)
+    anchor, other = (make_view(picture, config.height, stated=stated) for picture in (first, second))
     images = anchor.upright.at(config.height), other.upright.at(config.height)
     if "layout" in config.tasks:
         decode = make_decoder(config).decode

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from hohonet.data.classes import CLASSES, UNLABELLED
+from hohonet.data.gpano import parse_field_of_view
 from hohonet.errors import HohonetError
 from hohonet.geometry.layout import Layout
 from hohonet.geometry.pose import Pose
@@ -83,11 +84,18 @@ class Predictor:
         self.calibrate(self.inputs(make_view(picture, self.config.height, align=self.align)) for picture in calibration)
 
     def __call__(
-        self, image: Picture, depth: np.ndarray | None = None, camera_height: float | None = None
+        self,
+        image: Picture,
+        depth: np.ndarray | None = None,
+        camera_height: float | None = None,
+        field_of_view: str | None = None,
     ) -> Prediction:
-        """`depth`, in metres, is for RGB-D models. `camera_height`, in metres, sets the layout's scale."""
+        """`depth`, in metres, is for RGB-D models. `camera_height`, in metres, sets the layout's scale.
+
+        `field_of_view`, in degrees such as "360x100", is for a part of the sphere that has no metadata to place it.
+        """
         check_camera_height(camera_height)
-        view = make_view(image, self.config.height, align=self.align)
+        view = make_view(image, self.config.height, align=self.align, stated=parse_field_of_view(field_of_view))
         (outputs,) = self.engine(*self.inputs(view, depth))
         return self.interpret(Prediction(view), outputs, self.tasks, camera_height)
 

@@ -12,7 +12,7 @@ from hohonet.data.source import SourceFile
 from hohonet.errors import HohonetError
 from hohonet.geometry.pixels import check_panorama
 
-SUFFIXES = (".png", ".npy", ".tif", ".tiff")
+SUFFIXES = (".png", ".npy", ".tif", ".tiff", ".exr")
 DEPTH_ENDINGS = tuple(f".depth{suffix}" for suffix in SUFFIXES)
 
 

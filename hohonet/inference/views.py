@@ -8,7 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from hohonet.data.gpano import WHOLE
+from hohonet.data.gpano import WHOLE, Window
 from hohonet.data.photos import Photo, photo_of, read_photo
 from hohonet.errors import HohonetError
 from hohonet.geometry.alignment import TooFewLines, estimate_alignment
@@ -54,16 +54,23 @@ class View:
         return self.levelled(np.where(np.isfinite(depth) & (depth > 0), depth, 0), nearest=True)
 
 
-def make_view(picture: Picture, height: int = WORKING_HEIGHT, *, align: bool = True) -> View:
-    """`height` is the most that any model needs. A picture with too few lines to align is taken to be upright."""
+def make_view(
+    picture: Picture, height: int = WORKING_HEIGHT, *, align: bool = True, stated: Window | None = None
+) -> View:
+    """`height` is the most that any model needs. A picture with too few lines to align is taken to be upright.
+
+    `stated` is the field of view of a picture with no crop in its metadata. Without it, only a panorama is accepted.
+    """
     height = max(height, WORKING_HEIGHT)
     if isinstance(picture, str | PathLike):
-        photo = read_photo(Path(picture), height)
+        photo, name = read_photo(Path(picture), height, stated), str(picture)
     else:
-        photo = photo_of(np.asarray(picture), height)
+        photo, name = photo_of(np.asarray(picture), height, stated), "the picture"
+    if stated is None:
+        photo.checked(name)
     if align:
         with suppress(TooFewLines):
-            _, forward, up = estimate_alignment(photo.at(min(len(photo.image), WORKING_HEIGHT)))
+            _, forward, up = estimate_alignment(photo.at(min(len(photo.image), WORKING_HEIGHT)), photo.tagged_up)
             if (levelling := levelling_for(up, len(photo.image))) is None:
                 return View(photo, photo, None, float(longitude_of(forward)))
             upright = Photo(rotate_panorama(photo.image, levelling))

@@ -8,6 +8,7 @@ from hohonet.data.source import SourceFile
 from photo_forms import gpano
 
 COLOURS = np.random.default_rng(0).integers(30, 226, (4, 8, 3), np.uint8)
+COLOURS[:, -2:] = COLOURS[:, 1::-1]  # a panorama's ends meet
 PICTURE = Image.fromarray(COLOURS).resize((200, 100), Image.Resampling.BICUBIC)
 CLASSES = np.random.default_rng(0).integers(0, 13, (8, 16), np.uint8)
 

@@ -8,6 +8,7 @@ import torch
 from typer.testing import CliRunner
 
 from hohonet.errors import HohonetError
+from hohonet.files import write_bytes
 from hohonet.inference.engines.export import check_outputs, export_onnx, run_onnx
 from hohonet.models.checkpoints import save_checkpoint
 from hohonet.models.network import parse_architecture
@@ -32,14 +33,26 @@ def assert_same_on_another_batch(path, model, batch=3):
 def test_the_command_writes_a_valid_file_that_describes_itself_and_takes_any_batch(tmp_path):
     model, out = small_hohonet(tasks=("depth", "layout")).build().eval(), tmp_path / "new/a.onnx"
     save_checkpoint(model, tmp_path / "a.safetensors")
+    write_bytes(out, STORED.read_bytes())  # an earlier export is replaced
     result = CliRunner().invoke(app, ["export", str(tmp_path / "a.safetensors"), "--out", str(out)])
     assert result.exit_code == 0, result.exception
-    assert list(out.parent.iterdir()) == [out]
+    assert list(out.parent.glob("[!.]*")) == [out]
+    assert "/a.onnx" in (out.parent / ".gitignore").read_text()
     onnx.checker.check_model(out)
     assert described(out) == model.config
     assert onnx.load(out).graph.input[0].type.tensor_type.shape.dim[0].dim_param == "batch"
     assert b"resnet.py" not in out.read_bytes()
     assert_same_on_another_batch(out, model)
+
+
+def test_a_file_that_is_not_our_export_is_not_replaced(tmp_path):
+    theirs = onnx.load(STORED)
+    del theirs.metadata_props[:]
+    for content in (theirs.SerializeToString(), b"not a network"):
+        write_bytes(tmp_path / "a.onnx", content)
+        with pytest.raises(HohonetError, match="not an earlier export of ours"):
+            export_onnx(small_hohonet().build(), tmp_path / "a.onnx")
+        assert (tmp_path / "a.onnx").read_bytes() == content
 
 
 @pytest.mark.slow

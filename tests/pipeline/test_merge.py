@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import shapely
 import torch
+from PIL import Image
 from typer.testing import CliRunner
 
 from hohonet.data.corner_files import read_corners
@@ -19,6 +20,7 @@ from hohonet.inference.rough_pose import parse_pose, pose_from_pixels
 from hohonet.models.architectures.blind import BlindConfig
 from hohonet.models.checkpoints import save_checkpoint
 from hohonet_pipeline.cli import app
+from photo_forms import gpano
 from small import small_hohonet, small_psmnet
 from sources import load, synthetic
 
@@ -54,6 +56,24 @@ def test_a_layout_model_registers_two_views_from_one_spot(merge, tmp_path):
     assert read_image(tmp_path / "out/a+b.plan.png").std() > 0
 
 
+def test_only_its_own_unchanged_room_is_replaced(merge, tmp_path):
+    for _ in range(2):
+        output, _ = merge(seeing_the_room(), "--pose", "0,0,0", "--no-refine")
+    assert "a+b.json" in output
+    (label := tmp_path / "out/a+b.layout.txt").write_text("corrected")
+    assert "a+b-2.json" in merge(seeing_the_room(), "--pose", "0,0,0", "--no-refine")[0]
+    assert label.read_text() == "corrected"
+    assert "/a+b-2.plan.png" in (tmp_path / "out/.gitignore").read_text()
+
+
+def test_floor_points_count_the_pixels_of_a_crop(tmp_path):
+    pixels = sphere.rays_to_pixels(np.array([[-1.0, 2.0, -1.6], [2.0, 0.5, -1.6]]), 128)
+    blank = np.full((128, 256, 3), 120, np.uint8)
+    Image.fromarray(blank[20:110, 40:240]).save(tmp_path / "a.jpg", xmp=gpano(40, 20, 200, 90, 256))
+    pose = pose_from_pixels(as_typed([(pixels[0] - 40, pixels[1] - 20), pixels]), [tmp_path / "a.jpg", blank])
+    assert list(vars(pose).values()) == pytest.approx([0, 0, 0], abs=1e-6)
+
+
 def test_a_pose_that_parts_the_rooms_is_kept_with_a_warning(merge):
     output, room = merge(seeing_the_room(), "--pose", "20,0,0", "--no-refine")
     assert room["pose"] == room["given_pose"]
@@ -61,6 +81,7 @@ def test_a_pose_that_parts_the_rooms_is_kept_with_a_warning(merge):
 
 
 def test_psmnet_merges_from_floor_points_and_says_what_it_assumed(merge):
+    torch.manual_seed(0)
     _, room = merge(small_psmnet().build(), "--point", "40,50,60,75", "--point", "90,45,140,70")
     assert room["pose"] != room["given_pose"]
     assert (room["height_assumed"], room["scale_assumed"]) == (True, True)

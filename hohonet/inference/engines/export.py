@@ -7,11 +7,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnx
 import torch
+from google.protobuf.message import DecodeError
 from torch.nn.functional import interpolate
 
 from hohonet.errors import HohonetError
 from hohonet.files import atomic
+from hohonet.git_ignore import ignore_in_git
 from hohonet.inference.engines import runtime
 from hohonet.inference.tuning import Tuned
 from hohonet.models.checkpoints import METADATA_KEY
@@ -30,6 +33,12 @@ def export_onnx(model: Network, path: Path) -> dict[str, float]:
     """Gives each output's largest difference from the original's, in that output's own unit."""
     if "two_view" in model.config.tasks:
         raise HohonetError("a network for two panoramas cannot be exported; only those for one can")
+    try:
+        if path.exists() and not _is_our_export(path):
+            raise HohonetError(f"{path} is not an earlier export of ours, so it is not replaced; choose another name")
+        ignore_in_git(path.parent, [path.name])
+    except OSError as error:
+        raise HohonetError(f"cannot write {path}: {error.strerror}") from None
     x = _trial_pictures(model.config)
     with torch.no_grad():
         expected = {name: value.numpy() for name, value in model.eval()(x[:1]).items()}
@@ -42,6 +51,13 @@ def export_onnx(model: Network, path: Path) -> dict[str, float]:
     with atomic(path) as temporary:
         program.save(temporary, external_data=False)
         return check_outputs(run_onnx(temporary, x[:1].numpy()), expected)
+
+
+def _is_our_export(path: Path) -> bool:
+    try:
+        return any(entry.key == METADATA_KEY for entry in onnx.load(path, load_external_data=False).metadata_props)
+    except DecodeError:
+        return False
 
 
 def run_onnx(path: Path, x: np.ndarray) -> dict[str, np.ndarray]:

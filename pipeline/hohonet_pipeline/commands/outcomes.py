@@ -1,13 +1,22 @@
-"""Telling the user how each picture of a batch went."""
+"""What the commands that take pictures share: their field of view, and telling the user how each one went."""
 
 import sys
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
+
+import typer
 
 from hohonet.errors import HohonetError
 
 if TYPE_CHECKING:
     from hohonet.data.picture_files import Outcome
+
+FIELD_OF_VIEW_HELP = "Degrees, such as 360x100, of pictures that are not the whole sphere and have no tags that say so."
+FieldOfView = Annotated[str | None, typer.Option(metavar="ACROSSxDOWN", help=FIELD_OF_VIEW_HELP)]
+
+
+def echo_aside(line: str) -> None:
+    typer.echo(line, err=True)
 
 
 def echo_outcomes(outcomes: Iterable["Outcome"], verb: str) -> None:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from hohonet_pipeline.commands.outcomes import echo_outcomes
+from hohonet_pipeline.commands.outcomes import FieldOfView, echo_aside, echo_outcomes
 
 WEIGHTS_HELP = "Our checkpoint, or the authors'; repeat it for more tasks. [default: the starter]"
 OUTPUTS_HELP = "Any of depth, semantic, layout, json, preview, svg, ply and glb, with commas between. [default: all]"
@@ -27,6 +27,7 @@ def predict(
     ] = "auto",
     align: Annotated[str, typer.Option(help="auto levels a tilted picture first; off does not.")] = "auto",
     device: Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")] = "auto",
+    field_of_view: FieldOfView = None,
 ) -> None:
     """Predict depth, classes and the room's layout for your own panoramas."""
     from hohonet.data.picture_files import list_pictures
@@ -36,9 +37,9 @@ def predict(
     from hohonet.inference.sensor_depth import DEPTH_ENDINGS, SensorDepth
     from hohonet_pipeline.standalone.default_weights import default_weights
 
-    pictures, sensor = list_pictures(images, ENDINGS + DEPTH_ENDINGS), SensorDepth(depth, depth_units)
+    pictures, sensor = list_pictures(images, ENDINGS + DEPTH_ENDINGS, echo_aside), SensorDepth(depth, depth_units)
     predictors = [Predictor(path, precision, align, device) for path in weights or [default_weights()]]
-    batch = Batch(predictors, outputs or (), camera_height, sensor)
+    batch = Batch(predictors, outputs or (), camera_height, sensor, field_of_view)
     if precision == "int8":
         batch.calibrate(pictures)
     for predictor, tasks in batch.tasks.items():

@@ -1,0 +1,101 @@
+"""Telling a panorama from other pictures of its shape: fisheyes, stereo pairs and flat photographs.
+
+A network gives a plausible room for any of them, so they are refused before it sees them. docs/predicting.md says how
+often each test is right.
+"""
+
+import cv2
+import numpy as np
+
+from hohonet.data.images import resize_image
+from hohonet.errors import HohonetError
+
+# Pictures are judged at the second height. One lower than the first shows too little to be judged.
+SMALLEST, GLANCE_HEIGHT = 64, 128
+# How alike two eyes are at least. The halves of a room reach about 0.35, and stereo pairs start near 0.85.
+LIKENESS = 0.6
+# The share of rows that do not meet across the seam: beside poles that are no points, or with no poles to go by.
+OPEN_SEAM, PLAINLY_OPEN_SEAM = 0.45, 0.8
+
+
+def refuse_lookalike(image: np.ndarray, seen: np.ndarray | None, name: object) -> None:
+    """`image` is (H, 2H, 3) uint8, and `seen`, of any size, marks what is neither padding nor transparent."""
+    if len(image) < SMALLEST:
+        return
+    height = min(len(image), GLANCE_HEIGHT)
+    glance = resize_image(image, height).astype(np.float32)
+    inside = np.ones(glance.shape[:2], bool) if seen is None else resize_image(255 * seen, height) == 255
+    grey = cv2.GaussianBlur(resize_image(glance.mean(axis=2), SMALLEST), (0, 0), 1)
+    if _has_discs(glance, 2):
+        kind, cure = "two fisheye pictures", "Stitch them with the camera's own software"
+    elif _has_discs(glance, 1):
+        kind, cure = "a fisheye picture", "Use a 360° camera"
+    elif _likeness(*np.hsplit(grey, 2)) > LIKENESS:
+        kind, cure = "a side-by-side stereo pair", "Export one eye as a 360° panorama"
+    elif _likeness(*np.vsplit(grey, 2)) > LIKENESS:
+        kind, cure = "an over-under stereo pair", "Export one eye as a 360° panorama"
+    elif _is_flat(glance, inside):
+        kind, cure = "a flat photograph, whose left and right edges do not meet", "Use a 360° camera"
+    else:
+        return
+    raise HohonetError(
+        f"{name} is not an equirectangular panorama: it looks like {kind}. {cure}; "
+        "or, if it is one after all, give its field of view, such as 360x180"
+    )
+
+
+def _difference(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return np.abs(a - b).mean(axis=-1)
+
+
+def _has_discs(image: np.ndarray, count: int) -> bool:
+    """Whether one plain colour surrounds this many discs. A panorama's black poles fill whole rows, and so do not."""
+    height, width = image.shape[:2]
+    down, along = np.mgrid[:height, :width] + 0.5
+    across = along % (width / count) - width / count / 2
+    radius = np.hypot(across, down - height / 2) / (height / 2)
+    # Only in these rows does a rim slant, so that a row holds both ground and picture.
+    slanting = abs(abs(2 * down / height - 1) - 0.72) < 0.13
+    outside, inside = slanting & (radius > 1.12), slanting & (radius < 0.86)
+    away = _difference(image, np.median(image[outside], axis=0))
+    return all(
+        np.percentile(away[outside & half], 90) < 0.3 * np.median(away[inside & half]) - 1
+        and np.percentile(away[outside & half], 90) < 12
+        for half in (down < height / 2, down > height / 2)
+    )
+
+
+def _likeness(a: np.ndarray, b: np.ndarray) -> float:
+    """How well the edges of two grey pictures match, up to 1, at the best of a few shifts sideways."""
+    matches = []
+    for axis in (0, 1):
+        slopes = (np.diff(grey, axis=axis) for grey in (a, b))
+        # What runs along a whole row is alike in any panorama. The root keeps one bright window from deciding.
+        centred = (slope - slope.mean(axis=1, keepdims=True) for slope in slopes)
+        one, other = (np.sign(slope) * np.sqrt(abs(slope)) for slope in centred)
+        best = max((one * np.roll(other, shift, axis=1)).sum() for shift in range(-3, 4))
+        matches.append(best / (np.linalg.norm(one) * np.linalg.norm(other) + 1))
+    return float(min(matches))
+
+
+def _is_flat(image: np.ndarray, inside: np.ndarray) -> bool:
+    """A panorama's ends meet, and its top and bottom rows are each one point. Real ones may fail either, not both."""
+    columns = inside.any(axis=0)
+    rows = inside[:, columns].all(axis=1)
+    part = image[rows][:, columns]
+    if min(part.shape[:2]) < SMALLEST // 2:
+        return False
+    if not columns.all():
+        return bool(rows.all()) and _lacks_poles(part, 0.5)
+    beside = np.maximum(_difference(part[:, 0], part[:, 1]), _difference(part[:, -1], part[:, -2]))
+    unmet = np.mean(_difference(part[:, 0], part[:, -1]) > 2 * beside + 3)
+    return bool(unmet > (OPEN_SEAM if rows.all() else PLAINLY_OPEN_SEAM)) and _lacks_poles(part, 0.25)
+
+
+def _lacks_poles(image: np.ndarray, share: float) -> bool:
+    """Whether both outer rows vary by this `share` of what rows further in do, and one of them has detail."""
+    height = len(image)
+    spread = np.abs(image - np.median(image, axis=1, keepdims=True)).mean(axis=(1, 2))
+    detail = _difference(image[:, 2:], image[:, :-2]).mean(axis=1)
+    varied = spread[[0, -1]] > share * (spread[[height // 16, -1 - height // 16]] + 1)
+    return bool(varied.all() and detail[[0, -1]].max() > 0.35 * detail[height // 4 : -height // 4].mean())
