@@ -64,7 +64,8 @@ def test_weights_with_no_record_have_an_unknown_overlap_and_a_fine_tuning_adds_w
     evaluate(homes, MODEL)
     assert "Overlap with training: unknown" in capsys.readouterr().out
     train(homes, Path("a.safetensors"), init=MODEL, split=["test"], change=["recipe.steps=1", "task=depth"])
-    evaluate(homes, Path("a.safetensors"))
+    train(homes, Path("b.safetensors"), init=Path("a.safetensors"), change=["recipe.steps=1", "task=depth"])
+    evaluate(homes, Path("b.safetensors"))
     assert "Overlap with training: at least 6 of the 6 panoramas" in capsys.readouterr().out
 
 

@@ -101,7 +101,7 @@ def _start(given: Network, path: Path, config: Architecture) -> Start:
         _say(f"Starting afresh: {', '.join(fresh)}")
     if dropped := [task for task in given.config.tasks if task not in config.tasks]:
         _say(f"The new model will not predict {' or '.join(dropped)}: a head that is not trained would go wrong")
-    return Start(weights, sha256(path))
+    return Start(weights, sha256(path), given.seen)
 
 
 def _introduce(training: Training, cache: Cache, splits: Sequence[str]) -> None:
