@@ -10,7 +10,6 @@ from pathlib import Path
 from hohonet.data.cache import Cache
 from hohonet.errors import HohonetError
 from hohonet.models.network import Architecture, parse_architecture
-from hohonet.tasks.scorer import scorer_class
 from hohonet.training.seeing import labelled, trained_on
 from hohonet_pipeline.stages import score
 from hohonet_pipeline.stages.plan import Member
@@ -38,6 +37,7 @@ def _shared_houses(
 ) -> set[str]:
     houses = cache.index["house"]
     with suppress(HohonetError):  # a split that is empty is for its own stage to name
-        scored = labelled(cache, plan.splits(member), [scorer_class(plan.task).label])
+        # A task is named after its label. Asking its scorer would make a plugin's scoring code part of the training's.
+        scored = labelled(cache, plan.splits(member), [plan.task])
         return set(houses.iloc[trained_on(config, cache, trained)]) & set(houses.iloc[scored])
     return set()
