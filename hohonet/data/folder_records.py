@@ -59,12 +59,13 @@ def load_record(
 
 
 def _read_picture(file: SourceFile, height: int) -> Photo:
+    """What a network is shown of it by `predict`, too."""
     with opened(file) as picture:
         _refuse_a_map(picture, file)
         has_profile = bool(picture.info.get("icc_profile"))
     photo = read_sphere(file, height)
     # A cache holds a whole picture's own colours, in every release: converting them would make its trainings stale.
-    return Photo(read_panorama(file, height)) if has_profile and photo.seen is None else photo
+    return Photo(read_panorama(file, height)) if has_profile and photo.seen is None else photo.filled()
 
 
 def _refuse_a_map(picture: Image.Image, file: SourceFile) -> None:

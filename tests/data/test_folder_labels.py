@@ -15,9 +15,10 @@ from hohonet.data.classes import UNLABELLED
 from hohonet.data.corner_files import read_corners, write_corners
 from hohonet.data.depth_files import read_depth
 from hohonet.data.images import write_image
-from hohonet.data.photos import read_sphere
+from hohonet.data.photos import read_photo, read_sphere
 from hohonet.data.picture_files import name_outputs
-from hohonet.data.source import SourceFile
+from hohonet.data.prepare import prepare
+from hohonet.data.source import Source, SourceFile
 from hohonet.errors import HohonetError
 from hohonet.files import write_bytes, write_json, write_text
 from hohonet.geometry import sphere
@@ -173,12 +174,12 @@ def test_a_tagged_crop_and_its_labels_take_their_place_on_the_sphere(tmp_path):
     crop = {"LeftPixels": 0, "TopPixels": 4, "ImageWidthPixels": 32, "ImageHeightPixels": 8}
     fields = "".join(f' GPano:CroppedArea{name}="{value}"' for name, value in crop.items())
     xmp = f'<x xmlns:GPano="http://ns.google.com/photos/1.0/panorama/" GPano:FullPanoWidthPixels="32"{fields}/>'
-    Image.new("RGB", (32, 8), "white").save(tmp_path / "a.jpg", xmp=xmp.encode())
+    Image.linear_gradient("L").resize((32, 8)).save(tmp_path / "a.jpg", xmp=xmp.encode())
     write_image(tmp_path / "a.depth.png", np.full((8, 32), 2000, np.uint16))
     write_image(tmp_path / "a.semantic.png", np.full((16, 32), 3, np.uint8))
     [record] = load("folder", tmp_path, height=16)
     seen = np.repeat([False, True, True, False], 4)
-    assert (record.image[:, 0, 0] == 255 * seen).all()
+    assert (record.image == read_photo(tmp_path / "a.jpg", 16).image).all()
     assert (record.depth[:, 0] == 2 * seen).all()
     assert (record.semantic[:, 0] == np.where(seen, 3, UNLABELLED)).all()
 
@@ -189,6 +190,14 @@ def test_a_colour_profile_does_not_change_what_a_cache_holds(tmp_path):
     Image.new("RGB", (16, 8), (200, 90, 20)).save(tmp_path / "a.png", icc_profile=swapped)
     assert read_sphere(tmp_path / "a.png").image[0, 0, 0] < 30
     assert load("folder", tmp_path, height=8)[0].image[0, 0].tolist() == [200, 90, 20]
+
+
+def test_two_fisheyes_are_a_named_reject(tmp_path):
+    lens = np.hypot(*np.ogrid[-128:128, -128:128]) < 124
+    texture = np.random.default_rng(0).integers(90, 200, (256, 512, 3), np.uint8)
+    write_image(tmp_path / "raw.jpg", texture * np.tile(lens, 2)[..., None])
+    with pytest.raises(HohonetError, match=r"raw: raw\.jpg .*fisheye"):
+        prepare("folder", Source(tmp_path), tmp_path.with_name("fisheyes"), [64], workers=1)
 
 
 def test_heic_and_avif_are_read_and_a_cylinder_is_named(tmp_path):
