@@ -1,19 +1,21 @@
 """Reading params.yaml, and applying its templates and its profile."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import reduce
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from hohonet.errors import HohonetError
 from hohonet.settings import unknown
 from hohonet_pipeline.study.overrides import Values, merge
 from hohonet_pipeline.study.schema import Dataset, Experiment, Parameters, Profile, Reuse, Scoring, Table
-from hohonet_pipeline.yaml_text import parse_yaml
+from hohonet_pipeline.yaml_text import MAX_DEPTH, parse_yaml
 
 PARAMS = Path("params.yaml")
 # dvc.yaml reads these from the entry itself, so they can be neither inherited nor changed by a profile.
 WRITTEN_OUT = {"datasets": ("report",), "experiments": ("data", "table"), "reuses": ("experiment", "data", "table")}
+
+Layer = tuple[Literal["template", "entry", "profile"], Values]  # settings, after where they are written
 
 
 def pick(entries: Mapping[str, Any], key: str, kind: str, where: str) -> Any:
@@ -35,7 +37,9 @@ class Study:
         self.parameters = parameters = Parameters.parse(values, str(path))
         self.name = profile or parameters.profile
         profiles = {name: entry.model_dump(exclude_unset=True) for name, entry in parameters.profiles.items()}
-        self.profile = Profile(**reduce(merge, [profiles[name] for name in _lineage(profiles, self.name, "profile")]))
+        names = _lineage(profiles, self.name, "profile")
+        self._profiles = [parameters.profiles[name] for name in names]  # each after those that it is `like`
+        self.profile = Profile(**reduce(merge, [profiles[name] for name in names]))
         self._check_profile()
         self.tables: dict[str, Table] = parameters.tables
         self.datasets = {
@@ -55,21 +59,22 @@ class Study:
         templates, experiments = self.parameters.templates, self.parameters.experiments
         entry = pick(templates | experiments, key, "experiment or template", str(PARAMS))
         layers = self._templates(entry.get("like") if key in experiments else key)
-        layers += [entry, self.profile.experiments.get(key, {})] if key in experiments else []
-        layers += self._templates(list(further))
-        merged: Values = reduce(merge, [*layers, self.profile.every], {})
+        if key in experiments:
+            layers += [("entry", entry), *(("profile", one.experiments.get(key, {})) for one in self._profiles)]
+        layers += [*self._templates(list(further)), *(("profile", one.every) for one in self._profiles)]
+        merged: Values = reduce(merge, _scaled(layers), {})
         return {name: value for name, value in merged.items() if name != "like"}
 
     def experiment(self, key: str) -> Experiment:
         return Experiment.parse(self.settings(key), f"experiments.{key}")
 
-    def _templates(self, like: Any) -> list[Values]:
-        templates, changes = self.parameters.templates, self.profile.templates
-        return [
-            layer
-            for name in _lineage(templates, like, "template")
-            for layer in (templates[name], changes.get(name, {}))
-        ]
+    def _templates(self, like: Any) -> list[Layer]:
+        templates = self.parameters.templates
+        layers: list[Layer] = []
+        for name in _lineage(templates, like, "template"):
+            layers.append(("template", templates[name]))
+            layers += [("profile", one.templates.get(name, {})) for one in self._profiles]
+        return layers
 
     def _reuse(self, key: str, entry: Values) -> Reuse:
         if key in self.experiments:
@@ -111,11 +116,33 @@ def _require_changeable(changes: Values, section: str, where: str) -> None:
         raise HohonetError(f"{where}: a profile cannot change `{fixed[0]}`")
 
 
-def _lineage(entries: Mapping[str, Values], like: Any, kind: str, heirs: Sequence[str] = ()) -> list[str]:
-    """One name or a list of them, each after the names of all that it is `like`."""
-    names: list[str] = []
-    for key in like if isinstance(like, list) else filter(None, [like]):
-        if key in heirs:
-            raise HohonetError(f"{kind} {key} is `like` itself")
-        names += [*_lineage(entries, pick(entries, key, kind, str(PARAMS)).get("like"), kind, [*heirs, key]), key]
-    return list(dict.fromkeys(names))
+def _scaled(layers: Iterable[Layer]) -> Iterator[Values]:
+    """A profile's budget of `steps` also holds for the templates laid over it, whose `epochs` are at full size."""
+    budget = None
+    for origin, layer in layers:
+        recipe = layer.get("recipe")
+        if isinstance(recipe, dict) and recipe.keys() & {"epochs", "steps"}:
+            if origin == "template" and budget and "steps" not in recipe:
+                layer = layer | {"recipe": recipe | {"steps": budget}}
+            else:
+                budget = recipe.get("steps") if origin == "profile" else None
+        yield layer
+
+
+def _lineage(entries: Mapping[str, Values], like: Any, kind: str) -> list[str]:
+    """One name or a list of them, each once, and after the names of all that it is `like`."""
+    names: dict[str, None] = {}
+
+    def add(like: Any, heirs: Sequence[str]) -> None:
+        for key in like if isinstance(like, list) else filter(None, [like]):
+            entry = pick(entries, key, kind, str(PARAMS))
+            if key in heirs:
+                raise HohonetError(f"{kind} {key} is `like` itself")
+            if len(heirs) >= MAX_DEPTH:
+                raise HohonetError(f"{kind} {heirs[0]} begins a chain of more than {MAX_DEPTH} that are `like` another")
+            if key not in names:
+                add(entry.get("like"), [*heirs, key])
+                names[key] = None
+
+    add(like, ())
+    return list(names)
