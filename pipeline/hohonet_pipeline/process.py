@@ -28,6 +28,15 @@ TRY_AGAIN = 75  # EX_TEMPFAIL
 FULL_DISK_ADVICE = "Free some space and run this again; finished work is kept"
 
 
+def real_workspace() -> Path:
+    """The current folder; or, under `dvc exp run --queue` or `--temp`, the workspace of which it is a passing copy.
+
+    DVC deletes that copy, and gives it none of the files that git ignores. So what must last is kept here.
+    """
+    root = Path(os.environ.get("DVC_ROOT", "")) if "DVC_EXP_BASELINE_REV" in os.environ else Path()
+    return Path() if root.resolve() == Path.cwd() else root
+
+
 def saved_variables(workspace: Path) -> dict[str, str]:
     """Those in its `.env`."""
     try:
@@ -39,7 +48,7 @@ def saved_variables(workspace: Path) -> dict[str, str]:
 
 def set_up() -> None:
     with plain_errors():
-        saved = saved_variables(Path())
+        saved = saved_variables(real_workspace())
     for name, value in (QUIET | saved).items():
         os.environ.setdefault(name, value)
     heed_cpu_quota()

@@ -4,7 +4,6 @@ So a short stage never pays for importing MLflow, and a server that is down cost
 depends on this module or on what it imports, so stages take all that they need of `logbook` from here.
 """
 
-import subprocess
 import sys
 import time
 from collections.abc import Sequence
@@ -12,6 +11,7 @@ from pathlib import Path
 
 from hohonet.errors import HohonetError
 from hohonet.files import sha256
+from hohonet_pipeline.logbook.commit import current_commit
 from hohonet_pipeline.logbook.entries import Entry, Run, files_in
 from hohonet_pipeline.logbook.kept import KEPT, count_kept, forget, keep, kept_entries
 from hohonet_pipeline.logbook.tracker import PARENT, Logged, Tracker
@@ -32,14 +32,6 @@ __all__ = [
 
 SECONDS_BETWEEN_UPDATES = 120
 LONGEST_PAUSE = 1800
-
-
-def current_commit() -> str:
-    command = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
-    try:
-        return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
-    except (OSError, subprocess.CalledProcessError):
-        return "none"
 
 
 def publish_all(entries: Sequence[Entry]) -> dict[str, Logged]:

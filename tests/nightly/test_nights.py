@@ -2,7 +2,9 @@
 
 import json
 import shutil
+import subprocess
 from contextlib import chdir, contextmanager
+from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +16,7 @@ from hohonet.errors import HohonetError
 from hohonet.locks import exclusive
 from hohonet.models.checkpoints import load_checkpoint, restore, save_checkpoint
 from hohonet_pipeline.commands.nightly import nightly
-from hohonet_pipeline.nightly.accepting import still_valid
+from hohonet_pipeline.nightly.accepting import _replace, still_valid
 from hohonet_pipeline.nightly.checks import Checks
 from hohonet_pipeline.nightly.findings import Cells
 from hohonet_pipeline.nightly.night import run_night
@@ -170,7 +172,7 @@ def test_what_cannot_run_is_refused_at_once(tmp_path, monkeypatch, options, mess
     monkeypatch.chdir(tmp_path)
     write_params()
     with pytest.raises(HohonetError, match=message):
-        nightly(**options)
+        nightly.__wrapped__(**options)  # the command itself would take Ctrl+C over from pytest
 
 
 def test_a_published_profile_scores_its_stored_checkpoints_again(tmp_path, monkeypatch):
@@ -203,3 +205,12 @@ def test_the_stored_formats_open(tmp_path):
     (tmp_path / "later.json").write_text('{"format_version": 99}')
     with pytest.raises(HohonetError, match="later release"):
         Night.read(tmp_path / "later.json")
+
+
+def test_accepting_spares_the_users_copy_and_offers_nothing_to_git(fixtures):
+    copy = shutil.copytree(fixtures.root, fixtures.root.with_name("before the rewrite"))
+    measured = Fixtures(shutil.copytree(fixtures.root, FOLDER.work))
+    _replace(FOLDER, Baseline.read(FOLDER.baseline).model_copy(update={"time": datetime.now(UTC)}), measured)
+    assert (copy.exists(), fixtures.root.exists()) == (True, False)
+    subprocess.run(["git", "init", "--quiet"], check=True)
+    assert subprocess.check_output(["git", "status", "--porcelain"]) == b"?? params.yaml\n"

@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 from hohonet.errors import HohonetError
 from hohonet_pipeline.bench.arena import Arena, Contender
 from hohonet_pipeline.bench.catalogue import MODELS
-from hohonet_pipeline.bench.report import END, START, check_page, markdown
+from hohonet_pipeline.bench.report import END, START, check_page, markdown, require_room
 from hohonet_pipeline.bench.results import BASELINE, Results
 from hohonet_pipeline.cli import app
 
@@ -31,6 +31,7 @@ def test_a_small_run_writes_its_files_and_only_its_part_of_a_page(tmp_path):
     assert {row.times_authors for row in results.rows} == {None}
     assert results.command == "hohonet bench --model layout --precision fp32 --rounds 1 --height 64 --device cpu"
     assert page.read_text() == f"Before\n{START}\n{(tmp_path / 'speed.md').read_text()}{END}\nAfter\n"
+    require_room(tmp_path)  # the next benchmark may replace them
 
 
 def test_ratios_follow_from_the_seconds():
@@ -59,6 +60,14 @@ def test_every_part_and_model_runs(tmp_path):
 def test_mistakes_are_named_before_any_timing(options, cause, tmp_path):
     with pytest.raises(HohonetError, match=cause):
         bench(tmp_path, *options)
+
+
+@pytest.mark.parametrize("name", ["speed.md", "speed.json"])
+def test_a_file_of_the_users_is_not_overwritten(tmp_path, name):
+    (tmp_path / name).write_text("Mine")
+    with pytest.raises(HohonetError, match=f"{name} was not written by"):
+        bench(tmp_path)
+    assert (tmp_path / name).read_text() == "Mine"
 
 
 def test_a_page_needs_a_place_for_the_figures():

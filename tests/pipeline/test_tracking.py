@@ -1,15 +1,21 @@
 """Runs in a real MLflow store, and what becomes of them while a server is away."""
 
+import json
+import os
+import re
 import shutil
 import socket
+import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
+import httpx
 import mlflow
 import numpy as np
 import pytest
+from mlflow.server.security_utils import INVALID_HOST_MSG
 
 from hohonet.errors import HohonetError
 from hohonet.files import sha256
@@ -21,7 +27,8 @@ from hohonet_pipeline.logbook import tracker as tracker_module
 from hohonet_pipeline.logbook.kept import KEPT, count_kept
 from hohonet_pipeline.tracking import PARENT, Entry, LiveRun, Run, Tracker, publish_all, publish_kept, publish_or_keep
 from hohonet_pipeline.training import Training
-from servers import free_port, mlflow_server
+from loopback import Server
+from servers import HOST, free_port, mlflow_server
 from workspace import PROJECT, Workspace
 
 SMALL = {"name": "hohonet", "backbone": "simple", "height": 32, "channels": 16, "feed_forward": 16, "latent": 8}
@@ -245,3 +252,95 @@ def test_a_training_that_is_stopped_while_it_logs_is_not_lost(synthetic_cache, t
     with pytest.raises(SystemExit):
         training.run("stopped", tmp_path / "weights.safetensors", on_record=lambda run: ended.append(bool(run.ended)))
     assert ended == [False, True]
+
+
+def offered_to_git(folder):
+    subprocess.run(["git", "init", "--quiet"], cwd=folder, check=True)
+    listing = subprocess.check_output(["git", "ls-files", "--others", "--exclude-standard"], cwd=folder, text=True)
+    return listing.splitlines()
+
+
+def test_neither_logged_nor_kept_runs_are_offered_to_git(monkeypatch, folder, tmp_path):
+    weights = checkpoint(tmp_path / "a.safetensors")
+    (folder / "tracking").mkdir(exist_ok=True)
+    (folder / "tracking/mine.py").touch()
+    assert publish_all([Entry(finished("logged"), {weights.name: weights})])
+    with away(monkeypatch):
+        assert publish_or_keep(finished("kept"), weights) is None
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{folder}/tracking/mlflow.db")
+    monkeypatch.setenv("MLFLOW_EXPERIMENT_NAME", "at a database's address")
+    assert Tracker().log(Entry(finished("elsewhere"), {weights.name: weights}))
+    assert list(folder.glob("mlruns/**/a.safetensors"))
+    assert [name for name in offered_to_git(folder) if name.startswith(("tracking", "mlruns"))] == ["tracking/mine.py"]
+
+
+def test_a_passing_copy_keeps_its_runs_in_the_real_workspace_and_reads_its_settings(folder, tmp_path):
+    (tmp_path / "page.md").write_text("then")
+    program = (
+        "from pathlib import Path; from hohonet_pipeline import process, tracking as t; process.set_up();"
+        "t.keep(t.Entry(t.Run('queued', process.os.environ['MY_NAME']), {'page.md': Path('page.md')}))"
+    )
+    (folder / ".env").write_text("MY_NAME=From the workspace")
+    environment = os.environ | {"DVC_ROOT": str(folder), "DVC_EXP_BASELINE_REV": "abc"}
+    subprocess.run([sys.executable, "-c", program], cwd=tmp_path, env=environment, check=True)
+    shutil.rmtree(tmp_path)
+    assert publish_kept() == 1
+    (run,) = runs()
+    assert run.info.run_name == "From the workspace"
+    assert mlflow.artifacts.load_text(f"{run.info.artifact_uri}/page.md") == "then"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("way", ["--queue", "--temp"])
+def test_an_experiment_in_a_passing_copy_leaves_its_runs_in_the_workspace(tmp_path, monkeypatch, way):
+    workspace = Workspace(tmp_path, "demo").shrink()
+    workspace.run("git", "config", "user.name", "Test")
+    workspace.run("git", "config", "user.email", "test@example.invalid")
+    workspace.run("git", "add", ".")
+    workspace.run("git", "commit", "--message", "Start")
+    workspace.run("dvc", "exp", "run", way, "--name", "longer", "-S", "templates.small.recipe.steps=3")
+    if way == "--queue":
+        workspace.run("dvc", "exp", "run", "--run-all")
+    workspace.run("dvc", "exp", "apply", "longer")
+    (answer,) = json.loads(workspace.run("hohonet", "lineage", "depth", "first", "--json").stdout)
+
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path}/tracking/mlflow.db")
+    client = mlflow.MlflowClient()
+    cited = set(re.findall(r'"([0-9a-f]{32})"', json.dumps([answer["run"], answer["members"]])))
+    logged = client.search_runs([client.get_experiment_by_name("hohonet").experiment_id])
+    assert len(cited) >= 2
+    assert cited <= {run.info.run_id for run in logged}
+    (table,) = (run for run in logged if run.data.tags["stage"] == "table")
+    assert "First" in mlflow.artifacts.load_text(f"{table.info.artifact_uri}/README.md")
+    model = next(
+        run.data.tags["model"]
+        for run in logged
+        if run.data.params.get("recipe.steps") == "3" and "model" in run.data.tags
+    )
+    assert mlflow.pyfunc.load_model(model).predict(PICTURES)["depth"].shape == (2, 32, 64)
+
+
+@pytest.mark.slow
+def test_a_server_that_refuses_its_host_name_is_explained_and_the_documented_option_mends_it(tmp_path, monkeypatch):
+    look_up, port, workspace = socket.getaddrinfo, free_port(), Workspace(tmp_path, "demo")
+    monkeypatch.setattr(socket, "getaddrinfo", lambda _name, *more, **named: look_up(HOST, *more, **named))
+    monkeypatch.setenv("no_proxy", "*")
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://lab.test:{port}")
+    with mlflow_server(workspace, tmp_path, port), pytest.raises(HohonetError, match=r"host name.*--allowed-hosts"):
+        Tracker()
+    workspace.environment["MLFLOW_SERVER_ALLOWED_HOSTS"] = f"lab.test:{port},127.0.0.1:*"
+    workspace.environment["MLFLOW_SERVER_CORS_ALLOWED_ORIGINS"] = f"http://lab.test:{port}"
+    with mlflow_server(workspace, tmp_path, port) as address:
+        assert publish_or_keep(finished("a"))
+        browser = {"Host": f"lab.test:{port}", "Origin": f"http://lab.test:{port}"}
+        search = f"{address}/ajax-api/2.0/mlflow/runs/search"
+        assert httpx.post(search, json={"experiment_ids": ["1"]}, headers=browser, trust_env=False).json()["runs"]
+
+
+def test_a_refused_host_name_is_explained(monkeypatch):
+    with Server() as server:
+        refusal = (403, INVALID_HOST_MSG.encode())
+        monkeypatch.setattr(server.RequestHandlerClass, "do_GET", lambda handler: handler._reply(*refusal))
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", server.url)
+        with pytest.raises(HohonetError, match=r"PERMISSION_DENIED.*host name.*--allowed-hosts"):
+            Tracker()

@@ -9,6 +9,10 @@ from hohonet_pipeline.bench.results import Results, Row
 
 START, END = "<!-- hohonet bench: start -->", "<!-- hohonet bench: end -->"
 SECTION = re.compile(f"{START}.*?{END}", re.DOTALL)
+BEGINNINGS = {
+    "speed.json": re.compile(r'{\s*"format_version": \d+,\s*"command": "hohonet bench'),
+    "speed.md": re.compile(r"`hohonet bench[^`]*` on .*\nMedians of "),
+}
 HEADINGS = {"models": "Inference, per picture", "training": "Training, per step", "data": "Data operations"}
 COLUMNS = ("Work", "Way", "Batch", "Milliseconds", "Yardsticks", "× baseline", "× authors", "Target")
 
@@ -27,6 +31,13 @@ def markdown(results: Results) -> str:
                 table.append(("" if above and above.work == row.work else row.work, *_cells(row, results.on_gpu)))
             lines += ["", f"### {heading}", "", *(f"| {' | '.join(cells)} |" for cells in table)]
     return "\n".join(lines) + "\n"
+
+
+def require_room(folder: Path) -> None:
+    """An earlier benchmark's two files may be replaced. Any others of their names are the user's."""
+    for name, beginning in BEGINNINGS.items():
+        if (path := folder / name).exists() and not beginning.match(path.read_text(encoding="utf-8", errors="replace")):
+            raise HohonetError(f"{path} was not written by `hohonet bench`; move it, or choose another --out")
 
 
 def check_page(page: Path) -> str:

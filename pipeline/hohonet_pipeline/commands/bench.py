@@ -21,7 +21,7 @@ def bench(
 ) -> None:
     """Time the models, a training step and the data operations against a plain baseline."""
     from hohonet.files import write_json, write_text
-    from hohonet_pipeline.bench.report import check_page, markdown, update_page
+    from hohonet_pipeline.bench.report import check_page, markdown, require_room, update_page
     from hohonet_pipeline.bench.running import Bench, run_bench
 
     lists = {"part": part, "model": model, "precision": precision, "batch": batch}
@@ -30,6 +30,7 @@ def bench(
     # Minutes of timing must not end in a wrong path.
     if page:
         check_page(page)
+    require_room(out)
     out.mkdir(parents=True, exist_ok=True)
     results = run_bench(settings)
     write_json(out / "speed.json", results.model_dump(mode="json"))

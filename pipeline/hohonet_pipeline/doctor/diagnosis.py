@@ -1,6 +1,7 @@
 """What a profile needs that is not there yet, and rough estimates of its disk and time."""
 
 import math
+import shlex
 import shutil
 import time
 from collections.abc import Iterator
@@ -53,7 +54,7 @@ def diagnose(study: Study, estimate_time: bool = True) -> Iterator[Finding]:
         if dataset.origin == "synthetic":
             yield Finding(f"{key}: about {_panoramas(dataset):,} synthetic panoramas, made on the spot")
         elif key not in trained_on and not fingerprint(Path(), source):
-            yield Finding(f"{key}: optional, and not set (`hohonet source {source} PATH`)")
+            yield Finding(f"{key}: optional, and not set (`hohonet source {shlex.quote(source)} PATH`)")
             continue
         else:
             steps = missing(Path(), source)

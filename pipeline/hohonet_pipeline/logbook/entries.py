@@ -6,7 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-STORE = Path("tracking")
+from hohonet.git_ignore import ignore_in_git
+from hohonet_pipeline.process import real_workspace
+
+STORE = real_workspace() / "tracking"
 
 
 @dataclass
@@ -39,6 +42,11 @@ class Entry:
     checkpoint: Path | None = None
     sha256: str | None = None  # of the checkpoint that the run made; a file with another is not logged
     links: dict[str, str] = field(default_factory=dict)  # tags that are to hold another run's id, with that run's key
+
+
+def make_store() -> None:
+    """It holds weights and pictures of the data, and `hohonet train` makes it in any folder."""
+    ignore_in_git(STORE, [".lock", "artifacts", "kept", "mlflow.db", "mlflow.db-journal"])
 
 
 def files_in(folder: Path) -> dict[str, Path]:

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 from hohonet.files import digest, share, write_json
 from hohonet.formats import check_version
-from hohonet_pipeline.logbook.entries import STORE, Entry, Run, files_in
+from hohonet_pipeline.logbook.entries import STORE, Entry, Run, files_in, make_store
 
 FORMAT_VERSION = 1
 KEPT = STORE / "kept"
@@ -18,9 +18,10 @@ RECORD, CHECKPOINT = "run.json", "model.safetensors"
 
 def keep(entry: Entry) -> None:
     """Its folder appears whole, and once, however many processes keep the same run."""
-    KEPT.mkdir(parents=True, exist_ok=True)
+    make_store()
+    KEPT.mkdir(exist_ok=True)
     place = KEPT / digest([entry.run.key, entry.sha256])
-    with TemporaryDirectory(dir=STORE) as temporary:
+    with TemporaryDirectory(dir=KEPT) as temporary:
         folder = Path(temporary, "run")
         for name, path in entry.artifacts.items():
             share(path, folder / "artifacts" / name)
@@ -55,5 +56,5 @@ def kept_entries() -> Iterator[tuple[Path, Entry]]:
 
 
 def forget(folder: Path) -> None:
-    with TemporaryDirectory(dir=STORE) as temporary:
+    with TemporaryDirectory(dir=KEPT) as temporary:
         folder.rename(Path(temporary, "run"))

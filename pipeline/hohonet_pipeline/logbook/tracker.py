@@ -15,12 +15,15 @@ from filelock import FileLock, Timeout
 
 from hohonet.errors import HohonetError
 from hohonet.files import sha256
-from hohonet_pipeline.logbook.entries import STORE, Entry, Run
+from hohonet.git_ignore import ignore_in_git
+from hohonet_pipeline.logbook.entries import STORE, Entry, Run, make_store
 
 EXPERIMENT = "hohonet"
 # Without it, MLflow opens an experiment on its page of traces, where no run shows.
 KIND = {"mlflow.experimentKind": "custom_model_development"}
 SECONDS_TO_ANSWER = 5
+WEB = ("http:", "https:")
+UNKNOWN_HOST = "Invalid Host header"  # how a server's refusal of a host name begins
 PARENT = "mlflow.parentRunId"
 # MLflow's limits on a parameter's value, a tag's, and the name of either, of a metric or of a run.
 LONGEST_PARAM, LONGEST_TAG, LONGEST_NAME = 6000, 8000, 250
@@ -43,7 +46,7 @@ class Tracker:
 
         self.shared = os.environ.get("MLFLOW_TRACKING_URI")
         name = os.environ.get("MLFLOW_EXPERIMENT_NAME") or EXPERIMENT
-        STORE.mkdir(exist_ok=True)
+        make_store()
         self._lock = FileLock(STORE / ".lock", timeout=patience)
         self.require_answer()
         with self.turn():
@@ -58,10 +61,12 @@ class Tracker:
             if found and artifacts and found.artifact_location != artifacts:
                 _follow_move(found.artifact_location, artifacts)
             self.experiment = found.experiment_id if found else self.client.create_experiment(name, artifacts, KIND)
+            if self.shared and not self.shared.startswith(WEB):
+                _keep_from_git(self.client.get_experiment(self.experiment).artifact_location)
 
     def require_answer(self) -> None:
         """MLflow's own calls would wait on a silent server for minutes."""
-        if self.shared and self.shared.startswith(("http:", "https:")):
+        if self.shared and self.shared.startswith(WEB):
             from mlflow.utils.credentials import get_default_host_creds
             from mlflow.utils.rest_utils import http_request
 
@@ -84,6 +89,11 @@ class Tracker:
         # Each database and artifact store has errors of its own. They may quote an address, with a password in it.
         except Exception as error:
             cause = getattr(error, "error_code", None) or type(error).__name__
+            if self.shared and UNKNOWN_HOST in str(error):
+                cause = (
+                    f"{cause}, since the server does not answer to the host name in that address. "
+                    "Add the name, with its port, to the `--allowed-hosts` of `mlflow server`"
+                )
             place = f"MLFLOW_TRACKING_URI: {cause}" if self.shared else f"{STORE}: {error}"
             raise HohonetError(f"MLflow could not log to {place}") from None
 
@@ -159,12 +169,20 @@ class Tracker:
 
 def _follow_move(old: str, new: str) -> None:
     """MLflow stores whole paths and cannot change them, so a moved or copied workspace would write to its old place."""
-    if not old.endswith(f"/{STORE}/artifacts"):  # the user made this experiment, and chose its place
+    if not old.endswith(f"/{STORE.name}/artifacts"):  # the user made this experiment, and chose its place
         return
     columns = {"experiments": "artifact_location", "runs": "artifact_uri", "logged_models": "artifact_location"}
     with closing(sqlite3.connect(STORE / "mlflow.db")) as database, database:
         for table, column in columns.items():
             database.execute(f"UPDATE {table} SET {column} = replace({column}, ?, ?)", (old, new))
+
+
+def _keep_from_git(location: str) -> None:
+    """With a database or a folder as its address, MLflow puts a run's pictures and weights under the current folder."""
+    from mlflow.utils.file_utils import local_file_uri_to_path
+
+    if location.startswith(("file:", "/")) and Path.cwd() in (folder := Path(local_file_uri_to_path(location))).parents:
+        ignore_in_git(folder.parent, [folder.name])
 
 
 def _name(name: str) -> str:

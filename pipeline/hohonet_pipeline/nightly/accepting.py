@@ -16,7 +16,7 @@ from hohonet.models.checkpoints import load_checkpoint, save_checkpoint
 from hohonet_pipeline.nightly import measures
 from hohonet_pipeline.nightly.checks import MIN_TIMING_ROUNDS, derived_seeds, speed_ranges
 from hohonet_pipeline.nightly.findings import TRIES
-from hohonet_pipeline.nightly.records import Baseline, Fixtures, Folder
+from hohonet_pipeline.nightly.records import TIMED_NAME, Baseline, Fixtures, Folder
 from hohonet_pipeline.nightly.speed import cpu_model, time_ratios
 from hohonet_pipeline.nightly.subjects import Setup, Subject
 from hohonet_pipeline.tracking import current_commit
@@ -94,6 +94,6 @@ def _replace(folder: Folder, baseline: Baseline, measured: Fixtures) -> None:
     home.parent.mkdir(exist_ok=True)
     measured.root.rename(home)
     baseline.write(folder.baseline)
-    for earlier in home.parent.iterdir():
+    for earlier in home.parent.glob(TIMED_NAME):  # not a copy that the user put beside them
         if earlier.is_dir() and earlier != home:
             shutil.rmtree(earlier)

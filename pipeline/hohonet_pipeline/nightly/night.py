@@ -10,6 +10,7 @@ from typing import Any
 
 from hohonet.errors import HohonetError
 from hohonet.files import write_text
+from hohonet.git_ignore import ignore_in_git
 from hohonet.locks import exclusive
 from hohonet_pipeline.nightly.accepting import Step, accept
 from hohonet_pipeline.nightly.checks import Checks, Job
@@ -75,6 +76,7 @@ def _attempt(check: Callable[[Cells], list[Finding]], cells: Cells) -> list[Find
 
 @contextmanager
 def _in_use(folder: Folder) -> Iterator[None]:
+    ignore_in_git(folder.root.parent, [folder.root.name])
     with exclusive(folder.lock, "`hohonet nightly` is already running in this folder"):
         # Neither a killed night's work nor an earlier night's summary may pass for tonight's.
         shutil.rmtree(folder.work, ignore_errors=True)

@@ -20,6 +20,7 @@ from hohonet_pipeline.nightly.subjects import Setup
 
 FORMAT_VERSION = 1
 NIGHTS_SHOWN = 30
+TIMED_NAME = "-".join("[0-9]" * digits for digits in (8, 6, 6))  # the pattern of `Kept.name`
 
 
 class Kept(Settings):

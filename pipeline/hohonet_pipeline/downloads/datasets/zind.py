@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import tempfile
 from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
@@ -58,7 +59,7 @@ def download(origin: Origin, client: Client) -> None:
         if lacking:
             raise HohonetError(
                 f"ZInD's index lacks {len(lacking)} of the homes that are wanted, such as {min(lacking)}. The others "
-                f"are kept; `hohonet source zind {origin.root} --official-pairs` goes on with those"
+                f"are kept; `hohonet source zind {shlex.quote(str(origin.root))} --official-pairs` goes on with those"
             )
 
 
@@ -119,7 +120,9 @@ def _download_home(client: Client, home: dict[str, Any], folder: Path) -> None:
     except (KeyError, TypeError, AttributeError):
         raise Unavailable(f"home {folder.name} lacks ZInD's fields in the index. Has its format changed?") from None
     write_text(folder / "zind_data.json", json.dumps({key: home[key] for key in KEYS if key in home}))
-    advice = f"If that lasts, `hohonet source zind {folder.parent} --official-pairs` goes on without it"
+    advice = (
+        f"If that lasts, `hohonet source zind {shlex.quote(str(folder.parent))} --official-pairs` goes on without it"
+    )
     failures = []
     for name, (url, md5) in pictures.items():
         check = partial(check_digest, "md5", md5)
