@@ -11,7 +11,7 @@ from hohonet.geometry.rotation import orientation, sample_panorama
 def fisheyes(image, random, count=2):
     """As Insta360 and Gear 360 store them: discs of any size and turn, on a dark or a plain ground."""
     height, turn = len(image), random.uniform(0, 7)
-    radius, angle = random.uniform(0.9, 1.06), np.radians(random.uniform(90, 105))
+    radius, angle = random.uniform(0.7, 1.06), np.radians(random.uniform(90, 105))
     right, down = np.meshgrid(*(np.linspace(-1, 1, height) / radius + random.uniform(-0.02, 0.02) for _ in "xy"))
     away = np.hypot(right, down)
     rays = np.dstack([right * np.sin(away * angle), away * np.cos(away * angle), -down * np.sin(away * angle)])

@@ -8,14 +8,19 @@ import cv2
 import numpy as np
 
 from hohonet.data.images import resize_image
+from hohonet.data.padding import JPEG_BLOCK, RIPPLE
 from hohonet.errors import HohonetError
 
 # Pictures are judged at the second height. One lower than the first shows too little to be judged.
 SMALLEST, GLANCE_HEIGHT = 64, 128
 # How alike two eyes are at least. The halves of a room reach about 0.35, and stereo pairs start near 0.85.
 LIKENESS = 0.6
-# The share of rows that do not meet across the seam: beside poles that are no points, or with no poles to go by.
-OPEN_SEAM, PLAINLY_OPEN_SEAM = 0.45, 0.8
+# Pairs of the share of rows that fail to meet across the seam, and how far from a point the poles are. A picture past
+# both of a pair is flat. A padded band has no poles and a tiny picture is mostly noise, so theirs must be plain.
+FLAT, PLAINLY_FLAT = ((0.45, 0.25), (0.35, 0.5)), ((0.8, 0.25),)
+# A door's edge may lie on a panorama's seam, but it does not reach the poles. This share of rows there must fail.
+UNMET_NEAR_POLES = 0.35
+DISC_SIZES = (1, 0.85, 0.7)  # as shares of the picture's height
 
 
 def refuse_lookalike(image: np.ndarray, seen: np.ndarray | None, name: object) -> None:
@@ -25,10 +30,11 @@ def refuse_lookalike(image: np.ndarray, seen: np.ndarray | None, name: object) -
     height = min(len(image), GLANCE_HEIGHT)
     glance = resize_image(image, height).astype(np.float32)
     inside = np.ones(glance.shape[:2], bool) if seen is None else resize_image(255 * seen, height) == 255
-    grey = cv2.GaussianBlur(resize_image(glance.mean(axis=2), SMALLEST), (0, 0), 1)
-    if _has_discs(glance, 2):
+    small = resize_image(glance, SMALLEST)
+    grey = cv2.GaussianBlur(small.mean(axis=2), (0, 0), 1)
+    if any(_has_discs(small, 2, size) for size in DISC_SIZES):
         kind, cure = "two fisheye pictures", "Stitch them with the camera's own software"
-    elif _has_discs(glance, 1):
+    elif any(_has_discs(small, 1, size) for size in DISC_SIZES):
         kind, cure = "a fisheye picture", "Use a 360° camera"
     elif _likeness(*np.hsplit(grey, 2)) > LIKENESS:
         kind, cure = "a side-by-side stereo pair", "Export one eye as a 360° panorama"
@@ -48,20 +54,19 @@ def _difference(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return np.abs(a - b).mean(axis=-1)
 
 
-def _has_discs(image: np.ndarray, count: int) -> bool:
+def _has_discs(image: np.ndarray, count: int, size: float) -> bool:
     """Whether one plain colour surrounds this many discs. A panorama's black poles fill whole rows, and so do not."""
     height, width = image.shape[:2]
     down, along = np.mgrid[:height, :width] + 0.5
     across = along % (width / count) - width / count / 2
-    radius = np.hypot(across, down - height / 2) / (height / 2)
+    radius = np.hypot(across, down - height / 2) / (size * height / 2)
     # Only in these rows does a rim slant, so that a row holds both ground and picture.
-    slanting = abs(abs(2 * down / height - 1) - 0.72) < 0.13
+    slanting = abs(abs(2 * down / height - 1) / size - 0.72) < 0.13
     outside, inside = slanting & (radius > 1.12), slanting & (radius < 0.86)
     away = _difference(image, np.median(image[outside], axis=0))
+    halves = (down < height / 2, down > height / 2)
     return all(
-        np.percentile(away[outside & half], 90) < 0.3 * np.median(away[inside & half]) - 1
-        and np.percentile(away[outside & half], 90) < 12
-        for half in (down < height / 2, down > height / 2)
+        np.percentile(away[outside & half], 90) < min(0.3 * np.median(away[inside & half]) - 1, 12) for half in halves
     )
 
 
@@ -87,9 +92,15 @@ def _is_flat(image: np.ndarray, inside: np.ndarray) -> bool:
         return False
     if not columns.all():
         return bool(rows.all()) and _lacks_poles(part, 0.5)
-    beside = np.maximum(_difference(part[:, 0], part[:, 1]), _difference(part[:, -1], part[:, -2]))
-    unmet = np.mean(_difference(part[:, 0], part[:, -1]) > 2 * beside + 3)
-    return bool(unmet > (OPEN_SEAM if rows.all() else PLAINLY_OPEN_SEAM)) and _lacks_poles(part, 0.25)
+    steps = _difference(part, np.roll(part, 1, axis=1))
+    # The seam is also an edge of a JPEG's blocks, and in a small, poor one all such edges show.
+    between, within = (steps[:, first::JPEG_BLOCK].clip(max=RIPPLE).mean() for first in (JPEG_BLOCK, JPEG_BLOCK // 2))
+    blockiness = max(between - within, 0)
+    unmet, sixth = steps[:, 0] > steps[:, 1] + steps[:, -1] + 3 + 3 * blockiness, len(part) // 6
+    if np.mean([unmet[:sixth], unmet[-sixth:]]) <= UNMET_NEAR_POLES:
+        return False
+    limits = FLAT if len(part) == GLANCE_HEIGHT else PLAINLY_FLAT
+    return any(unmet.mean() > seam and _lacks_poles(part, poles) for seam, poles in limits)
 
 
 def _lacks_poles(image: np.ndarray, share: float) -> bool:

@@ -95,6 +95,11 @@ def test_no_real_panorama_is_refused(reference):
     assert read_photo(reference / "data/panoramas/stanford_black_poles.png", 512).seen is None
 
 
+def test_real_flat_photographs_are_refused(reference):
+    files = sorted((reference / "data/matterport3d/scans").glob("*/undistorted_color_images/*"))
+    assert sum("a flat photograph" in refusal(images.read_image(file)[192:832]) for file in files) >= 16
+
+
 @pytest.mark.parametrize("quality", [60, 95])
 @pytest.mark.parametrize(("top", "bottom", "left", "right"), [(28, 100, 0, 256), (0, 107, 0, 256), (19, 99, 45, 210)])
 def test_black_padding_was_not_photographed(room, save, top, bottom, left, right, quality):
