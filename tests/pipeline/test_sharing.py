@@ -148,6 +148,22 @@ def test_a_number_leads_to_its_checkpoints_commit_and_data(home, lineage):
         assert "state       up to date" in lineage(home, "depth", key, as_json=False)
 
 
+def test_lineage_says_which_of_the_recorded_versions_and_settings_are_not_todays(home, lineage, tmp_path):
+    clone = cloned(home, tmp_path)
+    shutil.copytree(home.folder / "data/demo/parts", tmp_path / "data/demo/parts")
+    (found,) = lineage(clone, "depth", "second")
+    trained, threads = found["members"][0]["environment"], found["environment"]["threads"]
+    assert (found["differs"], found["environment"]["precision"]) == ([], "float32")
+    for record in tmp_path.rglob("lineage.json"):
+        text = record.read_text().replace(f'"version.pillow": "{trained["version.pillow"]}"', '"version.pillow": "9"')
+        record.unlink()
+        record.write_text(text.replace(f'"threads": "{threads}"', '"threads": "99"'))
+    assert lineage(clone, "depth", "second")[0]["differs"] == [
+        f"pillow 9, now {trained['version.pillow']} (prepare own, train seed0, score)",
+        f"threads 99, now {threads} (train seed0, score)",
+    ]
+
+
 def test_lineage_loads_neither_torch_nor_mlflow(home):
     imports = home.run(sys.executable, "-X", "importtime", shutil.which("hohonet", path=home.environment["PATH"]),
                        "lineage", "depth", "first").stdout  # fmt: skip

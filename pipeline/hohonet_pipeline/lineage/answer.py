@@ -88,6 +88,8 @@ def _cell_lines(cells: list[Values]) -> list[str]:
 def _lines(found: Values) -> Iterator[tuple[str, str]]:
     yield "scores", _file(found["scores"])
     yield from _environment(found)
+    if overlap := found.get("overlap"):
+        yield "OVERLAP" if found["trained_on_test_data"] else "  overlap", f"with training: {overlap}"
     if speed := found["speed"]:
         yield "speed", _file(speed)
         yield "", f"the network with fresh weights, on {speed['device']}"
@@ -134,7 +136,8 @@ def _environment(record: Values) -> Iterator[tuple[str, str]]:
     if not (used := record.get("environment")):
         yield "  with", "versions and a device that were not recorded"
         return
-    yield "  on", "; ".join(f"{name} {used[name]}" for name in ARITHMETIC if name in used).removeprefix("device ")
+    if "device" in used:
+        yield "  on", f"{used['device']}; threads {used['threads']}; {used['precision']}"
     yield "  with", ", ".join(f"{name.removeprefix(VERSION)} {used[name]}" for name in used if name not in ARITHMETIC)
 
 

@@ -27,7 +27,9 @@ def _row(table: Measured, row: Row, speed: dict[str, Any]) -> dict[str, Any]:
     return names | {
         "run": {name: value for name, value in result.run.items() if name != "model"},
         "scores": _file(result.file),
-        "environment": result.about.get("environment", {}),
+        "overlap": result.overlap.describe() if result.overlap else None,
+        "trained_on_test_data": result.is_leaked,
+        "environment": result.about["environment"],
         "speed": _file(table.speed_file) | speed if table.speed_file and table.is_timed(row) else None,
         "members": [_member(result, name, checksum) for name, checksum in result.about["checkpoints"].items()],
         "parameters": {"model": row.model, "recipe": recipe, "test_on": row.test_on, "align": row.align},

@@ -12,6 +12,8 @@ from hohonet_pipeline.reports.cells import Measured
 from hohonet_pipeline.reports.rows import Result
 from hohonet_pipeline.tracking import PARENT, Entry, Run, current_commit, publish_all
 
+LEAK_TAG = "trained_on_test_data"
+
 
 def publish_rows(table: Measured, profile: str) -> None:
     """Give each result its runs. Where folds or seeds are averaged, the row's is the parent of one run for each."""
@@ -63,11 +65,12 @@ def _row_entry(table: Measured, result: Result, models: Mapping[str, Entry], com
     tags = common | {"stage": "score", "table": table.name, "row": row.label, "dataset": row.dataset}
     tags |= {"data": result.data["content"], "source_sha256": result.data["source_sha256"]}
     tags |= {"synthetic": str(result.data["synthetic"]).lower()}
-    tags |= result.about.get("environment", {})
+    is_known = result.is_leaked or (result.overlap and result.overlap.complete)
+    tags |= {LEAK_TAG: str(result.is_leaked).lower() if is_known else "unknown"} | result.about["environment"]
     tags |= {f"checkpoint.{name}": checksum for name, checksum in result.about["checkpoints"].items()}
     params = training.get("params", {}) | {"model": row.model, "protocols": row.protocols, "align": row.align}
     key = digest([table.name, row.label, result.about, metrics])
-    run = Run(key, f"{table.name} {row.key}: {row.label}", params, tags, metrics, ended=time.time())
+    run = Run(key, f"{table.name} {row.key}: {table.marked(row.label, row)}", params, tags, metrics, ended=time.time())
     run.reads("evaluation", result.data)
     links = {f"training.{member}": entry.run.key for member, entry in models.items()}
     return Entry(run, {"gallery.jpg": row.scores / "gallery.jpg"}, links=links)
@@ -82,7 +85,7 @@ def _children(table: Measured, result: Result, parent: Run) -> Iterator[Entry]:
     for (fold, seed), overall in members.items():
         name = " ".join(filter(None, [parent.name, fold, f"seed{seed}"]))
         run = Run(digest([parent.key, name]), name, {"fold": fold, "seed": int(seed)}, metrics=overall)
-        run.ended, run.inputs = run.started, parent.inputs
+        run.ended, run.inputs, run.tags = run.started, parent.inputs, {LEAK_TAG: parent.tags[LEAK_TAG]}
         yield Entry(run, links={PARENT: parent.key})
 
 

@@ -6,6 +6,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import torch
+from hohonet.devices import pick_device
+from hohonet_pipeline.environment import environment, versions
 
 from hohonet.data.cache import DESCRIPTION, Cache
 from hohonet.data.class_lists import classes_of
@@ -76,6 +79,7 @@ def run(plan: Plan) -> None:
     data = cache.description | {"panoramas": len(cache) + len(rejects), "damaged": int((~rejects["by_rule"]).sum())}
     about: dict[str, Any] = {"identity": plan.identity, "checkpoints": checkpoints, "data": data}
     about["caption"] = gallery.caption
+    about["environment"] = versions() if plan.predictions else environment(pick_device(), torch.float32)
     about["overlap"] = {name: overlap.to_json() for name, (_, overlap) in records.items()}
     # Saved predictions and the authors' weights do not say what they come from.
     about["synthetic_models"] = bool(records) and all(is_synthetic for is_synthetic, _ in records.values())
