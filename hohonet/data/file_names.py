@@ -1,7 +1,10 @@
 """What the path of a file in a user's folder says that it is: a picture, a kind of label, or a map that is not read."""
 
+import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 from hohonet.data.source import SourceFile
 from hohonet.data.split_names import plain_split, split_name, words_of
@@ -94,3 +97,16 @@ def _kind_of_folder(folder: str, suffix: str) -> str | None:
 def _kind(match: re.Match[str], suffix: str) -> str:
     kind = next(kind for kind in WORDS if match[kind] is not None)
     return kind if kind != "label" else LAYOUT if suffix in (".txt", ".json") else SEMANTIC
+
+
+def split_of_root(base: str) -> str | None:
+    """The split that a folder or archive is itself named for, as `rooms/test` is."""
+    root = Path(os.path.abspath(base))  # noqa: PTH100 (`..` must go, and a link must keep its own name)
+    root = root.parent if root.name.lower() in USUAL_FOLDERS else root
+    name = root.name if root.is_dir() else root.stem
+    if (named := split_name(name)) and named.rest:
+        with suppress(OSError):
+            beside = (split_name(path.name if path.is_dir() else path.stem) for path in root.parent.iterdir())
+            if any(other and other.rest == named.rest and other.split != named.split for other in beside):
+                return named.split
+    return plain_split(name)

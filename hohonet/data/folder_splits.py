@@ -3,14 +3,12 @@
 import os
 from collections import defaultdict
 from collections.abc import Collection, Mapping
-from contextlib import suppress
 from functools import cache
-from pathlib import Path
 
-from hohonet.data.file_names import STRUCTURED3D, USUAL_FOLDERS
+from hohonet.data.file_names import STRUCTURED3D, split_of_root
 from hohonet.data.own_outputs import ALIGNED
 from hohonet.data.source import SourceFile
-from hohonet.data.split_names import plain_split, settled, split_name, splits_among
+from hohonet.data.split_names import settled, splits_among
 from hohonet.files import digest
 
 Folders = tuple[str, ...]
@@ -48,7 +46,7 @@ def splits_of_folders(pictures: Mapping[str, SourceFile], folders: SplitFolders)
 
 def splits_of_roots(pictures: Mapping[str, SourceFile]) -> dict[str, str]:
     """From the name of the folder that was given, or of the archive that a picture is in."""
-    split_of = cache(_split_of_root)
+    split_of = cache(split_of_root)
     return _settled({name: split for name, file in pictures.items() if (split := split_of(file.base))})
 
 
@@ -93,15 +91,3 @@ def _has_original(name: str, names: Collection[str]) -> bool:
 def _settled(splits: dict[str, str]) -> dict[str, str]:
     present = set(splits.values())
     return {name: settled(split, present) for name, split in splits.items()}
-
-
-def _split_of_root(base: str) -> str | None:
-    root = Path(os.path.abspath(base))  # noqa: PTH100 (`..` must go, and a link must keep its own name)
-    root = root.parent if root.name.lower() in USUAL_FOLDERS else root
-    name = root.name if root.is_dir() else root.stem
-    if (named := split_name(name)) and named.rest:
-        with suppress(OSError):
-            beside = (split_name(path.name if path.is_dir() else path.stem) for path in root.parent.iterdir())
-            if any(other and other.rest == named.rest and other.split != named.split for other in beside):
-                return named.split
-    return plain_split(name)

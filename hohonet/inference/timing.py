@@ -1,6 +1,5 @@
 """Frames a second, as the paper measures them: the forward pass alone, at batch 1."""
 
-import platform
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from typing import TypeVar
 
 import torch
 
-from hohonet.devices import cudnn_kernels, pick_dtype
+from hohonet.devices import cudnn_kernels, device_name, pick_dtype
 from hohonet.inference.tuning import Tuned
 from hohonet.models.network import Architecture
 
@@ -57,7 +56,4 @@ def take_turns(
 
 
 def describe_device(device: torch.device) -> str:
-    if device.type == "cuda":
-        return torch.cuda.get_device_name(device)
-    name = torch.cpu.get_capabilities().get("cpu_name") or platform.machine()
-    return f"{name}, {torch.get_num_threads()} threads"
+    return device_name(device) + f", {torch.get_num_threads()} threads" * (device.type == "cpu")

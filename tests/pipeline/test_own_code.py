@@ -113,12 +113,12 @@ def test_a_copy_with_the_same_names_sizes_and_times_is_another_and_a_moved_one_i
     for name in ("first", "second"):
         write_text(tmp_path / name / "room.txt", name[0])
         os.utime(tmp_path / name / "room.txt", (1, 1))
-    for name in ("first", "second", "moved"):
+    for name in ("first", "second", "moved", "test"):
         write_text(tmp_path / SOURCES, f"mine: {name}")
-        if name == "moved":
-            shutil.move(tmp_path / "second", tmp_path / name)
+        if not (tmp_path / name).exists():
+            shutil.move(tmp_path / {"moved": "second", "test": "moved"}[name], tmp_path / name)
         seen.append(fingerprint(tmp_path, "mine"))
-    assert seen[0] != seen[1] == seen[2]
+    assert seen[0] != seen[1] == seen[2] != seen[3]
 
 
 def test_a_download_is_no_change_and_an_edit_to_it_is_one(tmp_path):

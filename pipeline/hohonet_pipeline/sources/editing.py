@@ -16,7 +16,7 @@ _SUBSET = ("houses", "areas", "share")
 # What every copy holds, in each form that its reader takes. MatterportLayout may borrow both labels and pictures.
 _SIGNS = {
     "matterport3d": (r"(_sami|/color)\.jpg$|/pano_skybox_color/", "Matterport3D's colour pictures"),
-    "stanford2d3d": (r"/pano/rgb/", "area_*/pano/rgb"),
+    "stanford2d3d": (r"/pano/rgb/|/area_[1-6][ab]?/(rgb|img)/", "area_*/pano/rgb or area_*/rgb"),
     "zind": (r"/zind_data\.json$", "any home's zind_data.json"),
 }
 

@@ -5,6 +5,7 @@ from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from hohonet.data.file_names import split_of_root
 from hohonet.files import digest, write_json
 from hohonet_pipeline.downloads.catalog import dataset_named
 from hohonet_pipeline.sources.origin import LAYOUTS, SKYBOXES
@@ -26,7 +27,12 @@ def fingerprint(workspace: Path, dataset: str) -> str | None:
         state.append(
             [stamp(path) for path in (root, *beside)] if sources[name].path else _downloaded(workspace, name, root)
         )
-    return digest(state)
+    return digest([*state, split_of(workspace, dataset)])
+
+
+def split_of(workspace: Path, dataset: str) -> str | None:
+    """The split that its folder is itself named for. That is all that a result takes from where it lies."""
+    return split_of_root(str(read_sources(workspace)[dataset].folder(workspace, dataset)))
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from hohonet.files import write_json
 from hohonet_pipeline.downloads.fetch import fetch
 from hohonet_pipeline.sources.manifest import describe
 from hohonet_pipeline.sources.origin import open_source
-from hohonet_pipeline.sources.state import downloading, subset_description
+from hohonet_pipeline.sources.state import downloading, split_of, subset_description
 from hohonet_pipeline.stages.plan import StagePlan
 
 
@@ -22,4 +22,5 @@ def run(plan: Plan) -> None:
         fetch(Path(), plan.source)
     # Later stages learn all about the dataset from here, so they are the same on a machine that does not have it.
     about = {"source": plan.source, "subset": subset_description(Path(), plan.source)}
+    about |= {"split": split} if (split := split_of(Path(), plan.source)) else {}
     write_json(plan.manifest, describe(open_source(Path(), plan.source), plan.memo) | about)

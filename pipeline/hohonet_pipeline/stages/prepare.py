@@ -8,6 +8,7 @@ from hohonet.data.prepare import prepare
 from hohonet.data.source import Source
 from hohonet.data.synthetic.generate import Homes, generate
 from hohonet.errors import HohonetError
+from hohonet_pipeline.environment import versions
 from hohonet_pipeline.sources.manifest import read_manifest, verify
 from hohonet_pipeline.sources.origin import open_source
 from hohonet_pipeline.stages.plan import StagePlan
@@ -29,7 +30,7 @@ class Plan(StagePlan):
 def run(plan: Plan) -> None:
     manifest = read_manifest(plan.manifest)
     source = _verified_source(plan, manifest)
-    provenance = {"subset": manifest.get("subset"), "source_sha256": manifest["sha256"]}
+    provenance = {"subset": manifest.get("subset"), "source_sha256": manifest["sha256"], "environment": versions()}
     provenance |= {"source": manifest["source"]} if "source" in manifest else {}
     prepare(
         plan.format,

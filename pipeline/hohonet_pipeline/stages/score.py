@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import torch
-from hohonet.devices import pick_device
-from hohonet_pipeline.environment import environment, versions
 
 from hohonet.data.cache import DESCRIPTION, Cache
 from hohonet.data.class_lists import classes_of
 from hohonet.data.images import resize_image, resize_nearest, write_image
+from hohonet.devices import pick_device
 from hohonet.errors import HohonetError
 from hohonet.files import atomic, sha256, write_json
 from hohonet.inference.gallery import PANEL_HEIGHT, make_gallery
@@ -24,6 +23,7 @@ from hohonet.tasks.saved import SavedPredictions
 from hohonet.training.evaluator import evaluate
 from hohonet.training.recognising import ScoredPanoramas
 from hohonet.training.seeing import seen_by
+from hohonet_pipeline.environment import environment, versions
 from hohonet_pipeline.stages.plan import Member, StagePlan
 
 ADVICE = "Change its `train_on` or `test_on`, or give its entry `allow_overlap: true` to score it with a mark"

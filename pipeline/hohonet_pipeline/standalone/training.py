@@ -90,8 +90,6 @@ def _drop_if_same(earlier: Path, out: Path) -> None:
 
 
 def _experiment(name: str, settings: Values, changes: Values) -> Experiment:
-    if isinstance(recipe := changes.get("recipe"), dict) and "epochs" in recipe:
-        changes = changes | {"recipe": {"steps": None} | recipe}  # or a budget of steps would overrule them
     return Experiment.parse({"data": "any", "table": "any", "row": name} | merge(settings, changes), name)
 
 
