@@ -8,13 +8,20 @@ import os
 import sys
 from pathlib import Path
 
+from hohonet_pipeline.reports.privacy import unbind_outdated
 from hohonet_pipeline.stamps import files_below
 
 LAST_LOOK = Path(".dvc/tmp/hohonet.looked")
 NOT_OUTPUTS = ("raw", "plan", "store")
 
 
-def drop_damaged_from_cache() -> None:
+def expose_damage() -> None:
+    """Let DVC see the outputs that it would wrongly take to be as their stages left them."""
+    _drop_damaged_from_cache()
+    unbind_outdated()
+
+
+def _drop_damaged_from_cache() -> None:
     """DVC then finds the output changed and its cache empty, and runs the stage again."""
     if not LAST_LOOK.parent.is_dir():
         return

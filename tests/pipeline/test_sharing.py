@@ -39,6 +39,7 @@ for stage in ("source", "prepare", "describe", "train", "score", "speed", "table
     for plan in sorted(Path("data/demo/plan", stage).glob("*.json")):
         run_stage(plan)
 """
+WHOLE = "reports/demo.private"
 COMMIT = ("git", "-c", "user.name=test", "-c", "user.email=test@example.org", "commit", "--message=work")
 
 
@@ -76,8 +77,8 @@ def home(tmp_path_factory):
     workspace.run(sys.executable, "-c", BUILD)
     workspace.run("dvc", "add", "given")
     workspace.run("dvc", "commit", "--force")
-    workspace.run("git", "add", ".")
-    workspace.run(*COMMIT)
+    workspace.run("git", "add", "--force", WHOLE)  # this team may share what it made from its data
+    workspace.commit()
     workspace.run("dvc", "push", "--remote", "team")
     return workspace
 
@@ -123,7 +124,7 @@ def run_named(client, name):
 
 def test_every_measured_cell_is_traced_in_a_clone_with_no_plan_data_or_store(home, clone, lineage):
     assert not [name for name in ("data/demo/plan", "data/demo/raw", "tracking") if (clone.folder / name).exists()]
-    cells = home.results("demo").dropna(subset="value")
+    cells = home.results("demo.private").dropna(subset="value")
     assert (len(cells), set(cells["metric"]) > {"fps", "mae"}) == (28, True)
     for cell in cells.itertuples():
         options = ["--dataset", cell.dataset, "--protocol", cell.protocol, "--metric", cell.metric]
@@ -239,9 +240,9 @@ def test_a_model_loaded_through_mlflow_gives_its_rows_score(home, client, lineag
 
 
 def test_the_clone_rebuilds_the_report_without_the_data(home, clone, lineage):
-    shutil.rmtree(clone.folder / "reports/demo")
+    shutil.rmtree(clone.folder / WHOLE)
     assert clone.repro() == {"source@own", "report@main"}
-    assert clone.results("demo").equals(home.results("demo"))
+    assert clone.results("demo.private").equals(home.results("demo.private"))
     assert [lineage(clone, "depth", "again")[0][verdict] for verdict in ("stale", "not_checked")] == [[], []]
 
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from hohonet.errors import HohonetError
-from hohonet_pipeline.damage import drop_damaged_from_cache
+from hohonet_pipeline.damage import expose_damage
 from hohonet_pipeline.flows.recovery import sole_run
 from hohonet_pipeline.tracking import publish_kept
 from hohonet_pipeline.workspace import is_workspace, link_code, resolve_always
@@ -18,7 +18,7 @@ def pipeline_session() -> Iterator[None]:
         if is_workspace(Path()):
             link_code(Path())
             resolve_always(Path())
-        drop_damaged_from_cache()
+        expose_damage()
         yield
         try:
             publish_kept()

@@ -5,10 +5,14 @@ import subprocess
 from pathlib import Path
 
 from hohonet.errors import HohonetError
+from hohonet.files import digest, sha256, write_text
 from hohonet.git_ignore import FILE, HEADING
+from hohonet_pipeline.stamps import files_below
 
 # The one report that a workspace's .gitignore lets through.
 SHARED = Path("reports/demo")
+# In a shared report, the digest of the whole one that was written with it.
+COMPANION = "whole-report.txt"
 
 
 def is_shared(report: Path) -> bool:
@@ -33,3 +37,19 @@ def clear(private: Path, *, needed: bool) -> None:
         shutil.rmtree(private)
     elif needed and private.exists():
         raise HohonetError(f"the report would go to {private}, which hohonet did not write; move that away")
+
+
+def bind(report: Path) -> None:
+    """Note in a shared report which whole one goes with it."""
+    write_text(report / COMPANION, _digest(private_place(report)))
+
+
+def unbind_outdated() -> None:
+    """Make a shared report stale if its whole one is absent or from another run. DVC watches only the shared one."""
+    for note in Path("reports").glob(f"*/{COMPANION}"):
+        if note.read_text(encoding="utf-8") != _digest(private_place(note.parent)):
+            note.unlink()
+
+
+def _digest(folder: Path) -> str:
+    return digest([(name, sha256(Path(path))) for name, path in files_below(folder)])

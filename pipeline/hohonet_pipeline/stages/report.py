@@ -47,6 +47,8 @@ def run(plan: Plan) -> None:
     if private:
         ignore_in_git(whole, [*PAGES, *(part.name for part in plan.parts)])
     _write(plan, about, whole, is_private=bool(private))
+    if is_split:
+        privacy.bind(plan.out)
     if runs := {part.name: table["run"] for part, table in about.items() if table["run"]}:
         _publish(plan, whole, runs)
     print(f"The report is {whole / 'README.md'}")

@@ -16,7 +16,7 @@ from hohonet import plugins
 from hohonet.errors import HohonetError
 from hohonet.files import digest, write_text
 from hohonet_pipeline.code_files import PACKAGES, is_users, path_of
-from hohonet_pipeline.damage import drop_damaged_from_cache
+from hohonet_pipeline.damage import expose_damage
 from hohonet_pipeline.sources.manifest import read_manifest
 from hohonet_pipeline.sources.settings import read_sources
 from hohonet_pipeline.sources.state import fingerprint, is_here
@@ -33,7 +33,7 @@ CLOCK_TICK_NS = 20_000_000
 def resolve(anew: bool = False) -> None:
     """Write every stage's plan: from memory if nothing has changed, unless `anew`."""
     resolve_always(Path())
-    drop_damaged_from_cache()
+    expose_damage()
     if not anew and (memory := _current_memory()):
         for path, text in memory["plans"].items():
             write_text(Path(path), text)
