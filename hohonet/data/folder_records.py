@@ -11,7 +11,7 @@ from hohonet.data import class_lists
 from hohonet.data.classes import UNLABELLED
 from hohonet.data.corner_files import read_annotation, read_levelled
 from hohonet.data.depth_files import read_depth
-from hohonet.data.gpano import WHOLE
+from hohonet.data.gpano import WHOLE, Window
 from hohonet.data.images import opened, read_panorama
 from hohonet.data.label_maps import read_classes
 from hohonet.data.photos import Photo, read_sphere
@@ -27,19 +27,20 @@ FEW_VALUES = 48
 
 @dataclass(frozen=True)
 class Encoding:
-    """What the numbers in the folder's labels mean."""
+    """What the numbers in the folder's labels mean, and what its pictures show."""
 
     depth_scale: float
     first_class: int
     classes: int
     corner_height: int
     camera_height: float | None
+    window: Window | None  # of pictures whose metadata does not place them
 
 
 def load_record(
     encoding: Encoding, files: Mapping[str, SourceFile], names: tuple[str, str, str, str], height: int
 ) -> Record:
-    photo = _read_picture(files["image"], height)
+    photo = _read_picture(files["image"], height, encoding.window)
     record = Record(*names, photo.image, notes=() if photo.seen is None else ("a part of it was not photographed",))
     if file := files.get("depth"):
         record = replace(record, depth=_on_sphere(read_depth(file, encoding.depth_scale), 0, photo, file))
@@ -58,12 +59,12 @@ def load_record(
     return replace(record if levelling is None else _levelled(record, levelling), layout=layout)
 
 
-def _read_picture(file: SourceFile, height: int) -> Photo:
+def _read_picture(file: SourceFile, height: int, stated: Window | None) -> Photo:
     """What a network is shown of it by `predict`, too."""
     with opened(file) as picture:
         _refuse_a_map(picture, file)
         has_profile = bool(picture.info.get("icc_profile"))
-    photo = read_sphere(file, height)
+    photo = read_sphere(file, height, stated)
     # A cache holds a whole picture's own colours, in every release: converting them would make its trainings stale.
     return Photo(read_panorama(file, height)) if has_profile and photo.seen is None else photo.filled()
 

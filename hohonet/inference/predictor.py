@@ -96,6 +96,12 @@ class Predictor:
         """
         check_camera_height(camera_height)
         view = make_view(image, self.config.height, align=self.align, stated=parse_field_of_view(field_of_view))
+        return self.predict_view(view, depth, camera_height)
+
+    def predict_view(
+        self, view: View, depth: np.ndarray | None = None, camera_height: float | None = None
+    ) -> Prediction:
+        """For a picture that has been read already."""
         (outputs,) = self.engine(*self.inputs(view, depth))
         return self.interpret(Prediction(view), outputs, self.tasks, camera_height)
 

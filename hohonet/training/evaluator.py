@@ -71,6 +71,8 @@ def _predict(
     model = scorer.model
     if isinstance(model, SavedPredictions):
         model.restrict_to(cache.index["id"])
+        sample = evenly(np.arange(len(items)), 4 * EXAMPLES)
+        model.check_against([scorer.load(cache, items[number]) for number in sample], protocols)
     size = max(1, PIXELS_PER_BATCH // (2 * model.config.height**2))
     for start in range(0, len(items), size):
         cases = [scorer.load(cache, item) for item in items[start : start + size]]

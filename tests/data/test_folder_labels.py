@@ -291,3 +291,12 @@ def test_a_nested_annotation_is_named(tmp_path):
     write_text(tmp_path / "a.json", json.dumps({"layoutPoints": 0}).replace("0", "[" * 100_000))
     with pytest.raises(HohonetError, match=r"a\.json is nested too deeply"):
         load("folder", pictures(tmp_path, "a.png"))
+
+
+def test_an_untagged_band_is_placed_by_the_stated_field_of_view(tmp_path):
+    write_image(tmp_path / "rooms/band.png", np.full((16, 64, 3), 90, np.uint8))
+    write_image(tmp_path / "rooms/band.depth.png", np.full((16, 64), 2000, np.uint16))
+    with pytest.raises(HohonetError, match="field of view"):
+        prepared(tmp_path / "rooms", height=32)
+    depth = prepared(tmp_path / "rooms", height=32, field_of_view="360x90").read(0).depth
+    assert depth[:, 0].tolist() == [0] * 8 + [2] * 16 + [0] * 8

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from hohonet.data.corner_files import write_corners
-from hohonet.data.images import write_image
+from hohonet.data.images import read_values, write_image
 from hohonet.errors import HohonetError
 from hohonet.inference.gallery import make_gallery
 from hohonet.models.network import Network
@@ -40,6 +40,10 @@ def test_saved_truth_scores_perfectly_under_any_usual_name(synthetic_cache, tmp_
     assert 0 < confusion.reshape(13, 13).trace() == confusion.sum()
     with pytest.raises(HohonetError, match=r"has no area_1/\w+\.depth\.png"):
         evaluate(SavedPredictions(tmp_path, "depth", 64), stanford, "depth", ["all"])
+    for file in tmp_path.glob("*.depth.png"):
+        write_image(file, read_values(file) // 2)
+    with pytest.raises(HohonetError, match="implausible"):
+        evaluate(SavedPredictions(tmp_path, "depth", 64), stanford, "depth")
     with pytest.raises(HohonetError, match="name the task"):
         SavedPredictions(tmp_path, None, 64)
 

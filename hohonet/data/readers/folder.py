@@ -13,6 +13,7 @@ from hohonet.data import class_lists, folder_splits
 from hohonet.data.classes import CLASSES
 from hohonet.data.folder_files import explain, sort_files
 from hohonet.data.folder_records import Encoding, load_record
+from hohonet.data.gpano import parse_field_of_view
 from hohonet.data.images import SUFFIXES
 from hohonet.data.reader import UNASSIGNED, Reader, Reject, Remark, Sample
 from hohonet.data.source import Source, Unread
@@ -32,6 +33,7 @@ class Folder(Reader):
     first_class: int = Field(0, ge=0, le=1)  # 1 where label maps keep 0 for unlabelled
     corner_height: PositiveInt = CORNER_FILE_HEIGHT  # of the picture whose pixels the corner files count
     camera_height: PositiveFloat | None = None
+    field_of_view: str | None = None  # in degrees, such as "360x100", of pictures with no metadata to place them
     house: Literal["auto", "picture", "folder"] = "auto"  # what a split must not divide
     seed: int = 0
     val_share: float = Field(0.1, ge=0, le=1)
@@ -74,7 +76,8 @@ class Folder(Reader):
             )
 
         count = len(classes or CLASSES)
-        encoding = Encoding(self.depth_scale, self.first_class, count, self.corner_height, self.camera_height)
+        window = parse_field_of_view(self.field_of_view)
+        encoding = Encoding(self.depth_scale, self.first_class, count, self.corner_height, self.camera_height, window)
         for name, files in contents.panoramas.items():
             names = (name, houses[name], name, splits.get(name, UNASSIGNED))
             yield Sample(name, partial(load_record, encoding, files, names), drawn)

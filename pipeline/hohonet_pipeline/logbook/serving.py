@@ -6,23 +6,29 @@ from typing import Any
 
 import numpy as np
 
+from hohonet.data.photos import Photo
 from hohonet.geometry.layout import Layout
+from hohonet.geometry.pixels import check_rgb
 from hohonet.geometry.pose import Pose
 from hohonet.inference.merge import merge_panoramas
 from hohonet.inference.predictor import Predictor
+from hohonet.inference.views import View
 from hohonet.models.loading import load_model
 from hohonet.models.network import Network
 
 
 class OneView:
-    """It predicts as scores are computed: in float32, and with no alignment."""
+    """It predicts as scores are computed: in float32, with no alignment, and with black taken as photographed."""
 
     def __init__(self, path: Path) -> None:
         self.predictor = Predictor(path, precision="fp32", align="off")
 
     def predict(self, batch: Any) -> dict[str, np.ndarray]:
         images, depths = (batch["image"], batch["depth"]) if isinstance(batch, dict) else (batch, [None] * len(batch))
-        results = [self.predictor(image, depth=depth) for image, depth in zip(images, depths, strict=True)]
+        photos = [Photo(check_rgb(np.asarray(image))) for image in images]
+        results = [
+            self.predictor.predict_view(View(photo, photo), depth) for photo, depth in zip(photos, depths, strict=True)
+        ]
         tasks = self.predictor.config.tasks
         maps = {
             task: np.array([getattr(result, task) for result in results], dtype)
