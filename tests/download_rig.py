@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import os
+import subprocess
 from dataclasses import replace
 
 import numpy as np
@@ -47,6 +48,12 @@ class Rig:
         """Download, and return what a reader would then see."""
         fetch(self.workspace, dataset)
         return {file.name: file.read_bytes() for file in open_source(self.workspace, dataset).files}
+
+    def offered_to_git(self):
+        """Of the gated datasets' files, were they downloaded into a repository that ignores nothing."""
+        subprocess.run(["git", "init", "--quiet"], cwd=self.workspace, check=True)
+        command = ["git", "ls-files", "--others", "--exclude-standard", "data", ":!data/raw/public"]
+        return subprocess.check_output(command, cwd=self.workspace, text=True).splitlines()
 
     def requests(self):
         return sum(len(server.requests) for server in self.servers)

@@ -68,6 +68,7 @@ def test_the_needed_archives_survive_every_fault_and_come_once(rig):
     }
     assert {name: content for name, content in files.items() if name.startswith("v1")} == expected
     assert files["scenes_test.txt"] == b"2t7WUuJeko7\n"
+    assert rig.offered_to_git() == []
     assert not any(faults for path, faults in rig.store.faults.items() if "mesh" not in path)
     assert not any("mesh" in path for path in asked(rig))
 

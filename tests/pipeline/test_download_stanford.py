@@ -90,6 +90,7 @@ def test_only_the_panoramas_are_kept_through_every_fault(rig, request, tmp_path,
     assert pictures(files) == expected
     assert "semantic_labels.json" in files
     assert len(list(tmp_path.rglob("*.png"))) == len(expected)
+    assert rig.offered_to_git() == []
     assert not any(rig.store.faults.values())
     assert not any(request.authorization for request in rig.store.requests)
 

@@ -68,6 +68,7 @@ def test_every_page_picture_and_pair_survives_every_fault_and_comes_once(rig, li
     assert sum("/home_" in name for name in files) == len(HOMES)
     saved = json.loads(files["0011/zind_data.json"])["merger"]["floor_01"]["complete_room_01"]["partial_room_02"]
     assert (saved["pano_2"]["image_path"], saved["pano_2"]["scale"]) == (PICTURE.format(2), 0.4)
+    assert rig.offered_to_git() == []
     assert not any(rig.api.faults.values())
     assert not any(request.authorization or "plan" in request.path for request in rig.store.requests)
 

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from hohonet.errors import HohonetError
+from hohonet.git_ignore import ignore_in_git
 from hohonet.settings import unknown
 from hohonet_pipeline.downloads.catalog import Host
 from hohonet_pipeline.downloads.checks import check_zip
@@ -47,6 +48,7 @@ def download_archives(client: Client, workspace: Path, folder: Path, names: Sequ
     with writing_to(folder):
         # The other Matterport dataset's download may have brought some while this one waited.
         if names := [name for name in names if not (folder / name).is_file()]:
+            ignore_in_git(folder, ["v1"])
             base, advice = base_address(workspace), f"Check {HOST.variable} against BASE_URL in download_mp.py"
             remotes = (Remote(name, f"{base}/{name}", advice) for name in names)
             jobs = (partial(client.save, remote, folder / remote.name, check_zip) for remote in remotes)

@@ -13,9 +13,11 @@ from rich.filesize import decimal
 from rich.live import Live
 
 from hohonet.errors import HohonetError
+from hohonet.git_ignore import ignore_in_git
 from hohonet.progress import SECONDS_BETWEEN_LINES
 from hohonet_pipeline.downloads.client import Client, Unavailable, Unreachable
 
+LOCK = ".lock"
 CONNECTIONS = 8
 # With no network every file fails, and each takes minutes to.
 MAX_FAILURES = 20
@@ -57,8 +59,8 @@ def run(client: Client, title: str, jobs: Iterable[Job], total: int) -> None:
 def writing_to(folder: Path) -> Iterator[None]:
     """Have `folder` to ourselves, since profiles share it, and explain a disk that will not take the data."""
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(folder / ".lock")
+        ignore_in_git(folder, [LOCK])
+        lock = FileLock(folder / LOCK)
         try:
             lock.acquire(timeout=0)
         except Timeout:

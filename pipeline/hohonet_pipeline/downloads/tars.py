@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import IO, cast
 
 from hohonet.files import atomic, write_text
+from hohonet.git_ignore import ignore_in_git
 from hohonet_pipeline.downloads.checks import check_png, compare_digests
 from hohonet_pipeline.downloads.client import Client, Damaged, Remote, until_sound
 from hohonet_pipeline.downloads.receipts import write_receipt
@@ -41,6 +42,7 @@ def keep_panoramas(client: Client, remote: Remote, md5: str, folder: Path) -> No
     each kept picture stand in for it.
     """
     unfinished = folder.with_name(f".{folder.name}.unfinished")
+    ignore_in_git(folder.parent, [folder.name, unfinished.name])
     bookmark = unfinished / "bookmark"
 
     def attempt() -> None:

@@ -16,6 +16,7 @@ import ijson
 
 from hohonet.errors import HohonetError
 from hohonet.files import write_text
+from hohonet.git_ignore import ignore_in_git
 from hohonet_pipeline.downloads.catalog import Host
 from hohonet_pipeline.downloads.checks import check_digest
 from hohonet_pipeline.downloads.client import Client, Damaged, Remote, Unavailable
@@ -45,6 +46,7 @@ def download(origin: Origin, client: Client) -> None:
     with writing_to(origin.root):
         if not (lacking := _lacking_homes(origin)):
             return
+        ignore_in_git(origin.root, sorted(lacking))
         # The index is not kept: its links are for the token's holder alone.
         with closing(_index(client, Environment(origin.workspace), origin.root)) as homes:
 
