@@ -35,7 +35,8 @@ def _hash(path: Path, stamp: str) -> str:
     if path.suffix not in TEXT_SUFFIXES or path.stat().st_size > LARGEST_TEXT:
         return sha256(path)[:16]
     text = path.read_bytes().replace(b"\r\n", b"\n")
-    with suppress(SyntaxError, ValueError, RecursionError, YAMLError):  # then every byte counts
+    # If it cannot be parsed, every byte counts. The YAML parser asserts that it knows the file's version.
+    with suppress(SyntaxError, ValueError, RecursionError, OverflowError, YAMLError, AssertionError):
         if path.suffix == ".py":
             text = ascii(_meaning(ast.parse(text))).encode()
         elif path.suffix == ".json":

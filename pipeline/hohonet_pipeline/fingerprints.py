@@ -23,6 +23,7 @@ ONLOOKERS = {
     *(f"hohonet_pipeline/{name}.py" for name in ("tracking", "environment", "store", "reads")),
 }
 RESOURCE_SUFFIXES = (".csv", ".jinja", ".j2", ".yaml")
+_PLUGIN = re.compile(rf"{plugins.OWN}/(architectures|backbones|readers)/\w+(/__init__)?\.py")
 _FILE_NAME = re.compile(r"[^\0\n*?]{1,200}\.\w{1,16}")
 
 
@@ -53,9 +54,13 @@ def require_unchanged(expected: dict[str, str]) -> None:
 
 
 def modules_in(files: Iterable[str]) -> list[str]:
-    """The modules among them that are this package's or plugins. Others may be meant to be imported later, or never."""
-    ours = (file for file in files if file.endswith(".py") and file.partition("/")[0] in (*PACKAGES, plugins.OWN))
+    """The modules among them that are this package's or plugins. A plugin loads the others in its own way."""
+    ours = (file for file in files if (file.endswith(".py") and not is_users(file)) or _is_plugin(file))
     return [file.removesuffix(".py").removesuffix("/__init__").replace("/", ".") for file in ours]
+
+
+def _is_plugin(file: str) -> bool:
+    return bool(_PLUGIN.fullmatch(file)) and path_of(file).is_file()
 
 
 def forget() -> None:

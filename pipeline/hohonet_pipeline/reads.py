@@ -45,6 +45,20 @@ def code_run(planned: dict[str, str]) -> dict[str, str]:
     return _listeners[-1].code() if _listeners else planned
 
 
+def is_watching() -> bool:
+    return bool(_listeners)
+
+
+def opened() -> set[str]:
+    """The files that the user's code has read in this stage so far."""
+    return set(_listeners[-1].read) if _listeners else set()
+
+
+def noted(stage: str) -> set[str]:
+    """The files that the user's code has read in any run of this stage, under whatever settings, seed or profile."""
+    return _note(stage)[0]
+
+
 class _Listener:
     def __init__(self, stage: str, planned: dict[str, str]) -> None:
         self.stage, self.planned = stage, planned

@@ -16,6 +16,7 @@ from safetensors import SafetensorError, safe_open
 
 from hohonet.files import digest, sha256, share, write_json
 from hohonet.locks import exclusive
+from hohonet_pipeline.lineage.record import KEPT
 from hohonet_pipeline.logbook.entries import Run
 
 REPLACED = "replaced"
@@ -38,6 +39,10 @@ class Receipt:
     def key(self) -> str:
         """A kept training is filed under its new code, while its run keeps the key that MLflow knows."""
         return self.key_under(self.run.tags["code"]) if "code" in self.run.tags else self.run.key
+
+    @property
+    def is_kept(self) -> bool:
+        return any(tag.startswith(KEPT) for tag in self.run.tags)
 
     def key_under(self, code: str) -> str:
         return training_key(self.run.params, self.run.tags["data"], code)
@@ -102,6 +107,28 @@ class Store:
                 self.add(receipt, other.checkpoint(key))
                 return receipt
         return None
+
+    def extend(self, key: str, code: dict[str, str], noted: set[str], opened: set[str]) -> None:
+        """File under `key` a training whose code is `code` but for `noted` files, which others have read since.
+
+        It did not read them, so it lacks none that this one has `opened`. Nobody watched a kept training, so it may
+        have: it leaves its old key, and the next edit to them trains it again.
+        """
+        for old in () if self.receipt(key) else sorted(self.receipts(), key=lambda old: -old.run.started):
+            more, new = code.keys() - old.code.keys(), old.under(code)
+            unread = noted if old.is_kept else noted - opened
+            if new.key != key or not (old.code.items() <= code.items() and more <= unread):
+                continue
+            if self.finished(old.key):
+                self.add(new, self.checkpoint(old.key))
+            elif not old.run.ended and self.snapshot(old.key).exists():
+                share(self.snapshot(old.key), self.snapshot(key))
+                self.write(new)
+            else:
+                continue
+            for path in self.files(old.key) if old.is_kept or not old.run.ended else ():
+                path.unlink()
+            return
 
     def set_aside(self, key: str) -> None:
         """Make room for another training under this key."""

@@ -79,3 +79,7 @@ def test_reformatting_the_trainer_changes_no_hash(tmp_path):
     subprocess.run([sys.executable, "-m", "ruff", "format", "--quiet", "--no-cache", *narrow, tmp_path], check=True)
     assert (tmp_path / "trainer.py").read_bytes() != (PROJECT / "hohonet/training/trainer.py").read_bytes()
     assert [content_hash(tmp_path / file.name) for file in files] == list(map(content_hash, files))
+
+
+def test_yaml_of_a_version_that_the_parser_does_not_know_is_hashed_as_it_is(hashed):
+    assert hashed("%YAML 1.0\n---\nfx: 1\n", ".yaml") != hashed("%YAML 1.0\n---\nfx: 2\n", ".yaml")

@@ -151,3 +151,12 @@ def test_a_plugins_data_and_modules_train_it_again(tmp_path):
     study.edit("third_party/scales.py", "1.0", "10.0")
     assert near + 10 < far < first_loss() - 100
     assert "since third_party/scales.py changed" in study.output
+
+
+def test_a_stage_loads_a_plugin_but_not_the_files_that_the_plugin_loads_in_its_own_way(here):
+    plugin = ["hohonet_plugins/architectures/net.py", "hohonet_plugins/readers/scans/__init__.py"]
+    vendored = ["hohonet_plugins/architectures/Their-Net/model.py", "hohonet_plugins/vendor/repo/misc/utils.py"]
+    here(dict.fromkeys([*plugin, *vendored], ""))
+    code = ["hohonet/errors.py", *plugin, *vendored, "hohonet_plugins/architectures/noted_and_removed.py"]
+    loaded = ["hohonet.errors", "hohonet_plugins.architectures.net", "hohonet_plugins.readers.scans"]
+    assert fingerprints.modules_in(code) == loaded

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import sys
 import time
 from pathlib import Path
 
@@ -10,9 +11,10 @@ import pytest
 from typer.testing import CliRunner
 
 from hohonet.errors import HohonetError
-from hohonet.files import sha256
+from hohonet.files import sha256, write_text
 from hohonet_pipeline import training
 from hohonet_pipeline.cli import app
+from hohonet_pipeline.reads import NOTES
 from hohonet_pipeline.runner import run_stage
 from hohonet_pipeline.store import Store
 from hohonet_pipeline.study import remembering, resolving
@@ -225,3 +227,64 @@ def test_a_clone_without_the_data_does_not_overwrite_its_report(study):
         params["datasets"]["own"] = {"format": "stanford2d3d", "source": "mine", "report": "main"}
     with pytest.raises(HohonetError, match="reports/demo/depth was made from mine, which is not set here"):
         remembering.resolve()
+
+
+TABLED = """
+from pathlib import Path
+
+import torch
+
+from hohonet.models.network import Architecture, Network
+
+
+class TabledConfig(Architecture):
+    table: str
+
+    def build(self):
+        return Tabled(self)
+
+
+class Tabled(Network):
+    def __init__(self, config):
+        super().__init__(config)
+        self.depth = torch.nn.Parameter(torch.tensor(float(Path(f"{config.table}.txt").read_text())))
+
+    def forward(self, x):
+        return {"depth": self.depth.expand_as(x[:, :1])}
+"""
+
+
+def test_only_the_files_that_a_plugin_opened_for_a_training_train_it_again(study, monkeypatch, request):
+    def forget_plugins():
+        for name in [name for name in sys.modules if name.startswith("hohonet_plugins")]:
+            del sys.modules[name]
+
+    def train(table, **options):
+        with study.workspace.params() as params:
+            params["experiments"]["first"]["model"] = {"name": "tabled", "table": table}
+        return study.train(**options)
+
+    write_text(Path("hohonet_plugins/architectures/tabled.py"), TABLED)
+    for table in "abcd":
+        Path(f"{table}.txt").write_text("2")
+    monkeypatch.syspath_prepend(Path.cwd())
+    forget_plugins()
+    request.addfinalizer(forget_plugins)
+    assert train("a") == [(0, 1), (0, 2)]
+    assert train("b", stop_after=1) == [(0, 1)]
+    assert train("c") == [(0, 1), (0, 2)]
+    assert (train("a"), train("b"), train("c")) == ([], [(0, 2)], [])
+    Path("a.txt").write_text("3")
+    assert train("a") == [(0, 1), (0, 2)]
+
+    # A stopped training does not go on under an edited file.
+    assert train("d", stop_after=1) == [(0, 1)]
+    Path("d.txt").write_text("3")
+    assert train("d") == [(0, 1), (0, 2)]
+
+    # As after an upgrade, nothing is noted when it is kept.
+    shutil.rmtree(NOTES)
+    study.command("keep")
+    assert train("d") == []
+    Path("d.txt").write_text("4")
+    assert train("d") == [(0, 1), (0, 2)]

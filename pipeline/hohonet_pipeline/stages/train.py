@@ -16,7 +16,7 @@ from hohonet.training.environment import Environment
 from hohonet.training.recipe import Recipe
 from hohonet_pipeline import torchrun
 from hohonet_pipeline.environment import continued, environment_in
-from hohonet_pipeline.reads import code_run
+from hohonet_pipeline.reads import code_run, is_watching, noted, opened
 from hohonet_pipeline.stages.curves import EMPTY_CURVE
 from hohonet_pipeline.stages.plan import Member, StagePlan
 from hohonet_pipeline.store import Receipt, Store
@@ -43,6 +43,8 @@ def run(plan: Plan) -> None:
     So a stopped stage goes on, as does one with more seeds, or whose cache changed in nothing that it read.
     """
     store = Store(plan.store)
+    if is_watching() and plan.model["name"] != "blind":
+        parse_architecture(plan.model).build()  # the files that this opens belong to the key from the first step
     processes = Environment.read().HOHONET_TRAIN_PROCESSES
     if processes > 1 and not distributed.is_torchelastic_launched() and _has_steps_left(plan, store):
         ranks.share(plan.recipe.batch, processes)
@@ -76,6 +78,7 @@ def _trained(plan: Plan, member: Member, store: Store) -> Receipt:
     code = ranks.on_first(code_run, plan.code)
     training = training_of(plan, member, digest(code))
     key = training.key
+    ranks.on_first(store.extend, key, code, noted(plan.stage), opened())
     if receipt := ranks.on_first(_reusable, plan, store, key):
         advice = f"`hohonet run --force train@{plan.name}` trains it anew"
         ranks.on_first(print, f"{member.name} is already trained on these settings, code and data. {advice}")
