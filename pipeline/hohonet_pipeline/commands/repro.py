@@ -5,8 +5,10 @@ from typing import Annotated
 import typer
 
 from hohonet_pipeline.commands.run import TARGETS
+from hohonet_pipeline.interrupts import call_aside, stopping_on_ctrl_c
 
 
+@stopping_on_ctrl_c()
 def repro(targets: Annotated[list[str] | None, typer.Argument(help=TARGETS, show_default=False)] = None) -> None:
     """`dvc repro`, after mending whatever a killed run left of DVC's own files."""
     from dvc.cli import main as dvc
@@ -18,7 +20,7 @@ def repro(targets: Annotated[list[str] | None, typer.Argument(help=TARGETS, show
     with pipeline_session():
         with open_ledger(targets or [], force=False) as ledger:
             stages, pages = ledger.targets if targets else [], ledger.pages()
-        if status := dvc(["repro", *stages]):
+        if status := call_aside(lambda: dvc(["repro", *stages])):
             require_free_disk()
             raise typer.Exit(status)
         point_to(pages)

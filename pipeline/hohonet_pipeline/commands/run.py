@@ -1,6 +1,5 @@
 """`hohonet run`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -28,13 +27,11 @@ def run(
     from hohonet_pipeline.flows.ledger import open_ledger
     from hohonet_pipeline.flows.server import prefect_session
     from hohonet_pipeline.flows.session import pipeline_session, point_to
-    from hohonet_pipeline.yaml_text import require_sound_yaml
 
     if remote and not ray:
         raise HohonetError("--remote carries data between Ray's nodes, so it needs --ray")
     if ray and (cores or memory):
         raise HohonetError("with --ray, each node states its own cores and memory in `ray start`")
-    require_sound_yaml(Path("params.yaml"))
     with pipeline_session(), open_ledger(targets or [], force) as ledger:
         if any(map(ledger.is_stale, ledger.upstream)):
             with prefect_session(must_be_shared=bool(ray)):

@@ -10,11 +10,13 @@ from hohonet_pipeline.damage import expose_damage
 from hohonet_pipeline.flows.recovery import sole_run
 from hohonet_pipeline.tracking import publish_kept
 from hohonet_pipeline.workspace import is_workspace, link_code, resolve_always
+from hohonet_pipeline.yaml_text import require_sound_yaml
 
 
 @contextmanager
 def pipeline_session() -> Iterator[None]:
     with sole_run():
+        require_sound_yaml(Path("params.yaml"))
         if is_workspace(Path()):
             link_code(Path())
             resolve_always(Path())
