@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, nullcontext
 import torch
 
 from hohonet.errors import HohonetError
-from hohonet.models.rewriting import rewrite
+from hohonet.models.layers import rewrite
 
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 # Of glibc's `mallopt`.

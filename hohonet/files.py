@@ -1,4 +1,4 @@
-"""Writing files so that a crash never leaves half of one."""
+"""Stored files: writing them so that a crash never leaves half of one, hashing and locking them, and their versions."""
 
 import hashlib
 import json
@@ -9,6 +9,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
+
+from filelock import FileLock, Timeout
+
+from hohonet.errors import HohonetError
 
 
 @contextmanager
@@ -59,3 +63,27 @@ def sha256(path: Path) -> str:
 def digest(value: Any) -> str:
     """A short, stable name for anything that JSON can hold."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def check_version(content: Any, latest: int, path: Path | str) -> None:
+    """Refuse `content`, as read from `path`, unless it is a dict whose `format_version` is `latest` or earlier."""
+    version = content.get("format_version") if isinstance(content, dict) else None
+    if not isinstance(version, int):
+        raise HohonetError(f"{path} has no format version, so it is damaged or was not written by hohonet")
+    if version > latest:
+        raise HohonetError(f"{path} was written by a later release of hohonet; upgrade to read it")
+
+
+@contextmanager
+def exclusive(path: Path, refusal: str) -> Iterator[None]:
+    """`refusal` says who else is at work. The system frees the lock when its holder dies, so none is left behind."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(path)
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        raise HohonetError(f"{refusal}; wait for it or end it") from None
+    try:
+        yield
+    finally:
+        lock.release()

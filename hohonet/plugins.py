@@ -14,6 +14,7 @@ from hohonet.errors import HohonetError
 from hohonet.settings import unknown
 
 OWN = "hohonet_plugins"
+ALSO = {"datasets": ["datasets", "readers"]}
 
 
 def own_folders() -> list[Path]:
@@ -35,6 +36,17 @@ def module_name(package: str, name: str, kind: str, *, packages: bool = False) -
     return known[stem]
 
 
+def part_of(module: str, part: str) -> str | None:
+    """The file `part` of a method or dataset that is a folder, if it has one."""
+    spec = find_spec(module)
+    return f"{module}.{part}" if spec and spec.submodule_search_locations and find_spec(f"{module}.{part}") else None
+
+
+def parts(package: str, part: str) -> list[str]:
+    """That file of each folder in `package` that has it."""
+    return [found for module in _modules(package, True).values() if (found := part_of(module, part))]
+
+
 def subclass_in(module: str, base: type) -> Any:
     """The one subclass of `base` that `module` defines."""
     found = [
@@ -48,9 +60,9 @@ def subclass_in(module: str, base: type) -> Any:
 
 
 def _modules(package: str, only_packages: bool) -> dict[str, str]:
-    part, found = package.rpartition(".")[2], dict[str, str]()
-    own = [str(folder / part) for folder in own_folders()]
-    for parent, folders in ((package, import_module(package).__path__), (f"{OWN}.{part}", own)):
+    last, found = package.rpartition(".")[2], dict[str, str]()
+    own = [(f"{OWN}.{name}", [str(folder / name) for folder in own_folders()]) for name in ALSO.get(last, [last])]
+    for parent, folders in ((package, import_module(package).__path__), *own):
         for module in pkgutil.iter_modules(folders):
             if module.name.lower() in found:
                 raise HohonetError(f"{parent}.{module.name} has the name of {found[module.name.lower()]}; rename it")

@@ -9,7 +9,7 @@ from hypothesis import settings
 from hohonet.data.prepare import prepare
 from hohonet.data.source import Source
 from hohonet.data.synthetic.generate import Homes, generate
-from hohonet_pipeline.process import QUIET
+from hohonet_pipeline.core.process import QUIET
 
 os.environ |= QUIET
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)

@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 from hohonet.files import write_text
-from hohonet_pipeline.downloads import catalog, client
-from hohonet_pipeline.downloads.fetch import fetch
+from hohonet_pipeline.sources import catalog, client
+from hohonet_pipeline.sources.fetch import fetch
 from hohonet_pipeline.sources.origin import open_source
 from loopback import Server
 

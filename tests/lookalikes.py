@@ -4,8 +4,7 @@ import cv2
 import numpy as np
 
 from hohonet.geometry import sphere
-from hohonet.geometry.projections import Pinhole
-from hohonet.geometry.rotation import orientation, sample_panorama
+from hohonet.geometry.rotation import Pinhole, orientation, sample_panorama
 
 
 def fisheyes(image, random, count=2):

@@ -8,8 +8,8 @@ from contextlib import contextmanager, suppress
 import httpx
 import psutil
 
+from hohonet_pipeline.core.process import QUIET
 from hohonet_pipeline.flows.server import SETTINGS
-from hohonet_pipeline.process import QUIET
 from workspace import wait_until
 
 HOST = "127.0.0.1"

@@ -1,7 +1,7 @@
 """Networks small enough to train in a test."""
 
-from hohonet.models.architectures.hohonet import HoHoNetConfig
-from hohonet.models.architectures.psmnet import PSMNetConfig
+from hohonet.architectures.hohonet.network import HoHoNetConfig
+from hohonet.architectures.psmnet.network import PSMNetConfig
 
 
 def small_hohonet(task="depth", **changes):

@@ -6,7 +6,8 @@ import sys
 
 import pytest
 
-from hohonet import parallel, quotas
+from hohonet import parallel
+from hohonet import parallel as quotas
 from hohonet.files import write_text
 
 V1 = "4:cpu,cpuacct:/docker/unseen\n3:cpuset:/\n0::/"
@@ -43,8 +44,8 @@ def test_cores_are_held_to_the_quota(tmp_path, monkeypatch, group, files, cores)
 def test_torch_and_numpy_start_no_more_threads_than_the_quota(tmp_path):
     container(tmp_path, "0::/", {"cpu.max": "100000 100000"})
     program = (
-        "import pathlib, hohonet.quotas, hohonet_pipeline.process as process, threadpoolctl;"
-        "hohonet.quotas.ROOT = pathlib.Path(); process.set_up(); import torch;"
+        "import pathlib, hohonet.parallel, hohonet_pipeline.core.process as process, threadpoolctl;"
+        "hohonet.parallel.ROOT = pathlib.Path(); process.set_up(); import torch;"
         "print(torch.get_num_threads(), max(pool['num_threads'] for pool in threadpoolctl.threadpool_info()))"
     )
     environment = {name: value for name, value in os.environ.items() if not name.endswith("_NUM_THREADS")}

@@ -14,7 +14,7 @@ import pandas as pd
 import psutil
 from ruamel.yaml import YAML
 
-from hohonet_pipeline.workspace import TEMPLATES
+from hohonet_pipeline.core.workspace import TEMPLATES
 
 PROJECT = Path(__file__).parents[1]
 SHARED = ("MLFLOW_", "PREFECT_", "RAY_")  # a test never reports to the developer's own servers

@@ -14,8 +14,7 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
 
 from hohonet.data.record import Record
 from hohonet.errors import HohonetError
-from hohonet.files import digest
-from hohonet.formats import check_version
+from hohonet.files import check_version, digest
 from hohonet.geometry.layout import Layout
 from hohonet.geometry.pose import Pose
 

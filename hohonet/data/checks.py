@@ -1,4 +1,8 @@
-"""Checks that a prepared dataset means what its reader thinks it means, before anything is trained on it.
+"""Checks of a prepared cache: that its splits are apart, its floors level, and its labels on their pictures' edges.
+
+Only true ray distance, in metres, makes a floor flat and a tripod's height below the camera.
+
+Each function returns (W,) scores in standard deviations. Score k is for `np.roll(image, k, axis=1)` at that width.
 
 A reader's mistake spoils every panorama alike, so each check pools a sample, and one odd room cannot fail it. Splits
 are often made apart, so each is then checked alone too.
@@ -10,16 +14,29 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
+import cv2
 import numpy as np
 import pandas as pd
 
-from hohonet.data.agreement import MAX_HEIGHT, depth_agreement, label_agreement, layout_agreement, turns_of
 from hohonet.data.cache import Cache, evenly
 from hohonet.data.class_lists import classes_of
-from hohonet.data.floor_plane import fit_floor, in_band
+from hohonet.data.images import resize_image, resize_nearest
 from hohonet.data.reader import UNASSIGNED
 from hohonet.data.record import Record
 from hohonet.errors import HohonetError
+from hohonet.geometry import sphere
+from hohonet.geometry.layout import Layout
+
+MAX_HEIGHT = 256
+# Contrast past this many grey levels a pixel counts no more, so a window cannot outvote every faint wall edge.
+FULL_CONTRAST = 4.0
+FULL_BEND = 0.05
+# Nearer the horizon half a pixel is a large error in height; nearer the pole, scanners see nothing.
+BAND = np.radians([25, 70])
+MIN_SHARE = 0.03
+# Per radian of latitude, the logarithm of the drop below the camera changes by 0 on a floor and 2 or more on a wall.
+WALL_SLOPE = 1.3
+FLOOR_DEPTH = 0.75
 
 SAMPLE_SIZE = 24
 # A split with fewer labels than this has only its units checked alone, since odd rooms could fail the other checks.
@@ -37,14 +54,107 @@ UNTURNED = np.radians(3)
 MAX_LEAD = 1.0
 # A few lines fit a wrong turn by chance more often than a map does. These are the leads allowed to 1, 2, 3... layouts.
 MAX_LEADS_OF_FEW = (4.5, 3.5, 2.75, 2.25, 1.75, 1.5, 1.25)
+MAX_NAMED = 10
+
+Key = TypeVar("Key", bound=Hashable)
+
+
+def layout_agreement(image: np.ndarray, layout: Layout) -> np.ndarray:
+    height = min(len(image), MAX_HEIGHT)
+    width = 2 * height
+    edges = np.zeros((2, height, width), dtype=np.float32)
+    rows = np.rint(sphere.latitude_to_row(-layout.boundary(width), height)).astype(int).clip(0, height - 1)
+    edges[0, rows, np.arange(width)] = 1
+    corners = np.rint(layout.visible().to_corners(height)).astype(int)
+    for (column, top), (_, bottom) in corners.reshape(-1, 2, 2):
+        edges[1, max(top, 0) : bottom, column % width] = 1
+    return _agreement(image, edges)
+
+
+def depth_agreement(image: np.ndarray, depth: np.ndarray) -> np.ndarray:
+    """Steps and creases both bend the logarithm of depth."""
+    depth = resize_nearest(depth, min(len(image), MAX_HEIGHT))
+    logarithm = np.log(np.where(depth > 0, depth, np.nan))
+    bends = [np.roll(logarithm, 1, axis) - 2 * logarithm + np.roll(logarithm, -1, axis) for axis in (0, 1)]
+    return _agreement(image, np.minimum(np.nan_to_num(np.abs(bends)) / FULL_BEND, 1))
+
+
+def label_agreement(image: np.ndarray, semantic: np.ndarray) -> np.ndarray:
+    labels = resize_nearest(semantic, min(len(image), MAX_HEIGHT))
+    return _agreement(image, np.array([np.roll(labels, 1, axis) != np.roll(labels, -1, axis) for axis in (0, 1)]))
+
+
+def turns_of(scores: np.ndarray) -> np.ndarray:
+    """(W,) how far right the picture is moved for each score, in radians from -π to π."""
+    return 2 * np.pi * np.fft.fftfreq(len(scores))
+
+
+def _agreement(image: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """`edges` is (2, H, W): those met going down, then those met going across."""
+    spectrum = np.fft.rfft(edges.astype(np.float32)) * np.fft.rfft(_ridges(resize_image(image, edges.shape[1]))).conj()
+    scores = np.fft.irfft(spectrum.sum(axis=(0, 1)))
+    return (scores - scores.mean()) / max(scores.std(), 1e-6)
+
+
+def _ridges(image: np.ndarray) -> np.ndarray:
+    """(2, H, W) how much more of an edge each pixel is than those on either side, which discounts mere texture."""
+    margin = 16
+    colours = np.pad(image, ((0, 0), (margin, margin), (0, 0)), mode="wrap").astype(np.float32)
+    ridges = []
+    for down, across in ((1, 0), (0, 1)):
+        slope = np.sqrt(cv2.transform(cv2.Sobel(colours, -1, across, down, scale=1 / 8) ** 2, np.full((1, 3), 1 / 3)))
+        edge = slope / (slope + FULL_CONTRAST)
+        ridges.append(cv2.GaussianBlur(edge, (3, 3), 0) - cv2.blur(edge, (1 + 12 * across, 1 + 12 * down)))
+    return np.array(ridges)[..., margin:-margin]
+
+
+@dataclass(frozen=True)
+class FloorPlane:
+    """`roughness` is the median distance of the floor's pixels from their plane, as a share of `camera_height`."""
+
+    camera_height: float
+    tilt: float
+    roughness: float
+
+
+def in_band(height: int) -> np.ndarray:
+    """(H,) the rows in which the floor is looked for."""
+    down = -sphere.latitudes(height)
+    return (down > BAND[0]) & (down < BAND[1])
+
+
+def fit_floor(depth: np.ndarray, labelled: np.ndarray | None = None) -> FloorPlane | None:
+    """The plane of the `labelled` pixels, or else of the lowest surface that is not steep. None if too little shows."""
+    height = min(len(depth), MAX_HEIGHT)
+    depth, rows = resize_nearest(depth, height), in_band(height)
+    points = sphere.pixel_rays(height) * depth[..., None]
+    chosen = _lowest_level_surface(-points[..., 2], rows) if labelled is None else resize_nearest(labelled, height)
+    floor = points[chosen & (depth > 0) & rows[:, None]].astype(np.float64)
+    if len(floor) < max(MIN_SHARE * rows.sum() * 2 * height, 10):
+        return None
+    design, drop = np.c_[floor[:, :2], np.ones(len(floor))], -floor[:, 2]
+    plane = np.array([0, 0, np.median(drop)])
+    for _ in range(8):
+        # Reweighting makes this a fit of least absolute error, which rugs and low furniture do not move.
+        weight = 1 / np.sqrt(abs(design @ plane - drop) + 0.005 * np.median(drop))
+        plane = np.linalg.lstsq(design * weight[:, None], drop * weight)[0]
+    roughness = np.median(abs(design @ plane - drop)) / np.median(drop)
+    return FloorPlane(float(plane[2]), float(np.arctan(np.hypot(*plane[:2]))), float(roughness))
+
+
+def _lowest_level_surface(drop: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    step = max(len(drop) // 64, 1)
+    logarithm = np.log(np.where(drop > 0, drop, np.nan))
+    slope = (np.roll(logarithm, step, axis=0) - np.roll(logarithm, -step, axis=0)) / (2 * step * np.pi / len(drop))
+    level = (abs(slope) < WALL_SLOPE) & rows[:, None]
+    return level & (drop > FLOOR_DEPTH * np.percentile(drop[level], 80)) if level.any() else level
+
+
 EDGES: dict[str, Callable[..., np.ndarray]] = {
     "depth": depth_agreement,
     "semantic": label_agreement,
     "layout": layout_agreement,
 }
-MAX_NAMED = 10
-
-Key = TypeVar("Key", bound=Hashable)
 
 
 @dataclass(frozen=True)

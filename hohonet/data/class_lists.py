@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from pathlib import PurePath
 
 from hohonet.data.cache import Cache
-from hohonet.data.classes import CLASSES, UNLABELLED
-from hohonet.data.lists import cells_of, lines_of
+from hohonet.data.lists import cells_of, lines_of, plain_split
+from hohonet.data.record import CLASSES, UNLABELLED
 from hohonet.data.source import MEGABYTE, Source, SourceFile
-from hohonet.data.split_names import plain_split
 from hohonet.errors import HohonetError
 
 FILE, TABLE = "classes.txt", "classes"

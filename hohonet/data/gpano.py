@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 
 from hohonet.errors import HohonetError
-from hohonet.geometry.pixels import ASPECT_TOLERANCE, check_size
 from hohonet.geometry.rotation import orientation
+from hohonet.geometry.sphere import ASPECT_TOLERANCE, check_size
 
 NAMESPACE = "{http://ns.google.com/photos/1.0/panorama/}"
 CROP = (

@@ -14,7 +14,7 @@ from pillow_heif import register_heif_opener
 
 from hohonet.errors import HohonetError
 from hohonet.files import write_bytes
-from hohonet.geometry.pixels import check_size
+from hohonet.geometry.sphere import check_size
 
 MAX_PIXELS = 170_000_000
 # Turning a picture into an array takes three copies of it, so a large one is taken in strips of this many pixels.

@@ -1,12 +1,28 @@
-"""Split lists: a name on each line, however an editor or a spreadsheet saved them."""
+"""Lists as people write them, and the words by which they name a split."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
 
 from hohonet.data.source import MAX_TEXT_BYTES, SourceFile
 from hohonet.errors import HohonetError
 
 SPLITS = ("train", "val", "test")
+
+# These two mean a split only beside the others: see `settled`.
+HELD_OUT, TRAIN_AND_VAL = "eval", "trainval"
+SPLIT_OF_WORD = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("val", "valid", "validation", "validate", "validating"), "val"),
+    **dict.fromkeys(("test", "testing", "tests"), "test"),
+    **dict.fromkeys(("eval", "evaluation", "holdout", "heldout"), HELD_OUT),
+    TRAIN_AND_VAL: TRAIN_AND_VAL,
+}
+# Words that add nothing to the name of a split. Each may also end in s.
+FILLERS = "set|list|file|filename|filelist|name|id|path|split|data|dataset|sample|image|img|picture|photo|pano|panorama"
+FILLER = re.compile(f"({FILLERS})s?|rooms|houses|homes|scenes")
+JOINED = re.compile(f"({'|'.join(SPLIT_OF_WORD)})({FILLER.pattern})")
 
 
 def lines_of(file: SourceFile, most_bytes: int = MAX_TEXT_BYTES) -> Iterator[tuple[int, str]]:
@@ -50,3 +66,50 @@ def read_splits(
             if splits.setdefault(name, split) != split:
                 raise HohonetError(f"{name} is in both {files[splits[name]]} and {file}; keep it in one")
     return splits
+
+
+@dataclass(frozen=True)
+class SplitName:
+    """`rest` are the name's other words. With none, it is plain; `training_room` may as well be a room's name."""
+
+    split: str
+    rest: tuple[str, ...]
+
+
+def words_of(name: str) -> list[str]:
+    """In lower case. Words end at a sign or a space, around digits, and before a capital as in camelCase."""
+    return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", " ", name).lower())
+
+
+@lru_cache(maxsize=4096)
+def split_name(name: str) -> SplitName | None:
+    words = [joined[1] if (joined := JOINED.fullmatch(word)) else word for word in words_of(name)]
+    splits = {SPLIT_OF_WORD[word] for word in words if word in SPLIT_OF_WORD}
+    splits = {TRAIN_AND_VAL} if splits == {"train", "val"} else splits
+    rest = tuple(word for word in words if word not in SPLIT_OF_WORD and not FILLER.fullmatch(word))
+    return SplitName(splits.pop(), rest) if len(splits) == 1 else None
+
+
+def plain_split(name: str) -> str | None:
+    return named.split if (named := split_name(name)) and not named.rest else None
+
+
+def splits_among(names: Collection[str]) -> dict[str, str]:
+    """Of things that lie side by side, those that are named for a split.
+
+    A name that is not plain counts beside its counterpart, as `mp3d_train` beside `mp3d_test`, or where all the names
+    hold the word for a split.
+    """
+    named = {name: found for name in names if (found := split_name(name))}
+    every = len(named) == len(names) and len({found.split for found in named.values()}) > 1
+    counterparts: dict[tuple[str, ...], set[str]] = {}
+    for found in named.values():
+        counterparts.setdefault(found.rest, set()).add(found.split)
+    return {
+        n: found.split for n, found in named.items() if every or not found.rest or len(counterparts[found.rest]) > 1
+    }
+
+
+def settled(split: str, present: Collection[str]) -> str:
+    """`eval` is for validation where there is a test split too, and is otherwise the test split."""
+    return {HELD_OUT: "val" if "test" in present else "test", TRAIN_AND_VAL: "train"}.get(split, split)

@@ -24,10 +24,9 @@ from hohonet.data.images import (
     scaled,
     turned_size,
 )
-from hohonet.data.lookalikes import GLANCE_HEIGHT, refuse_lookalike
-from hohonet.data.padding import find_padding
+from hohonet.data.lookalikes import GLANCE_HEIGHT, find_padding, refuse_lookalike
 from hohonet.errors import HohonetError
-from hohonet.geometry.pixels import check_rgb
+from hohonet.geometry.sphere import check_rgb
 
 # Detail up to this height is kept for textures, even if no model needs it.
 DETAIL_HEIGHT = 1024

@@ -1,12 +1,16 @@
-"""From a reader's samples to a cache: on every core, a shard at a time, continuing where it was killed."""
+"""From a reader's samples to a cache: on every core, a shard at a time, continuing where it was killed.
+
+A cache replaces its whole folder, so that folder may hold an earlier cache and no more.
+"""
 
 import hashlib
 import json
 import os
+import re
 import shutil
 import zipfile
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -18,19 +22,21 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from hohonet import git_ignore
 from hohonet.data import cache
 from hohonet.data.class_lists import classes_of
-from hohonet.data.classes import UNLABELLED
-from hohonet.data.destinations import OWN_NAMES, check_destination
 from hohonet.data.picture_files import printable
-from hohonet.data.reader import Reject, Remark, Sample, make_reader
-from hohonet.data.sound_records import sound_record
+from hohonet.data.reader import Reject, Remark, Sample, make_reader, sound_record
+from hohonet.data.record import UNLABELLED
 from hohonet.data.source import SYNTHETIC_MARKER, Source, Unread
 from hohonet.errors import HohonetError
-from hohonet.files import atomic, digest, sha256, write_json
+from hohonet.files import atomic, digest, exclusive, sha256, write_json
 from hohonet.git_ignore import ignore_in_git
-from hohonet.locks import exclusive
 from hohonet.parallel import run_jobs
+
+SHARDS = "shards"
+OWN_NAMES = (SHARDS, cache.DESCRIPTION, cache.INDEX, f"{cache.REJECTS}.parquet", f"{cache.UNREAD}.parquet")
+SHARD = re.compile(r"\d{5,}\.npz")
 
 SHARD_SIZE = 16
 MAX_DAMAGED_SHARE = 0.01
@@ -39,6 +45,38 @@ INPUTS = "inputs"
 RECEIPT_VERSION = 2
 
 Receipt = dict[str, Any]
+
+
+def check_destination(out: Path, source: Source) -> None:
+    root = source.root.resolve()
+    if out.is_relative_to(root) or root.is_relative_to(out):
+        raise HohonetError(f"the source {source.root} and the output {out} must not lie one inside the other")
+    check_writable(out)
+    check_writable(out.parent)  # the work is done beside it
+    if foreign := next(_foreign(out), None):
+        raise HohonetError(f"{out} holds files that are not a cache's ({foreign}); choose another folder")
+
+
+def check_writable(folder: Path) -> None:
+    """Refuse a folder that could not be made or written in. Nothing is made."""
+    nearest = next(place for place in (folder, *folder.absolute().parents) if os.path.lexists(place))
+    if not nearest.is_dir():
+        raise HohonetError(f"{nearest} is a file; choose a new or empty folder")
+    if not os.access(nearest, os.W_OK | os.X_OK):
+        raise HohonetError(f"{nearest} cannot be written in; choose another folder")
+
+
+def _foreign(out: Path) -> Iterator[str]:
+    """The names in `out` that no earlier preparation wrote."""
+    # A damaged description must not stop the data from being prepared again, but one alone may be anybody's.
+    own = set(OWN_NAMES) if (out / cache.DESCRIPTION).is_file() and (out / cache.INDEX).is_file() else set()
+    with suppress(HohonetError):
+        own = {*OWN_NAMES, *(f"{name}.parquet" for name in cache.Cache(out).description["parts"])}
+    with suppress(OSError):
+        if (out / git_ignore.FILE).read_bytes().startswith(git_ignore.HEADING.encode()):
+            own.add(git_ignore.FILE)
+    yield from (path.name for path in sorted(out.glob("*")) if path.name not in own)
+    yield from (f"{SHARDS}/{path.name}" for path in sorted(out.glob(f"{SHARDS}/*")) if not SHARD.fullmatch(path.name))
 
 
 @dataclass(frozen=True)

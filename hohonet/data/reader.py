@@ -1,19 +1,26 @@
-"""What a dataset must provide to be prepared."""
+"""What a dataset must provide to be prepared, and what each of its records must satisfy."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
+import numpy as np
+import shapely
+
 from hohonet import plugins
-from hohonet.data.record import Record
+from hohonet.data.label_files import known_depth
+from hohonet.data.record import UNLABELLED, Record
 from hohonet.data.source import Source, Unread
+from hohonet.errors import HohonetError
+from hohonet.geometry.sphere import check_panorama, check_rgb
 from hohonet.settings import Settings
 
 if TYPE_CHECKING:
     import pandas as pd
 
-READERS = "hohonet.data.readers"
+
+DATASETS = "hohonet.datasets"
 UNASSIGNED = "unassigned"
 
 
@@ -61,8 +68,33 @@ class Reader(Settings):
 
 
 def reader_module(name: str) -> str:
-    return plugins.module_name(READERS, name, "dataset")
+    module = plugins.module_name(DATASETS, name, "dataset")
+    return plugins.part_of(module, "reader") or module
 
 
 def make_reader(name: str, options: dict[str, Any] | None = None) -> Reader:
     return plugins.subclass_in(reader_module(name), Reader).parse(options or {}, name)
+
+
+def sound_record(record: Record) -> Record:
+    """The record, with 0 wherever its depth is missing. Raises `HohonetError` if a part of it cannot be used."""
+    check_rgb(record.image)
+    if record.layout is not None and not (floor := record.layout.polygon).is_valid:
+        raise HohonetError(
+            f"its layout's walls cross or lie on each other ({shapely.is_valid_reason(floor)}); "
+            "list the corners in their order around the room"
+        )
+    if (classes := record.semantic) is not None:
+        _check_map(classes, "its label map", "ui", "whole numbers")
+        if classes.min() < 0 or classes.max() > UNLABELLED:
+            raise HohonetError(f"its label map holds numbers outside 0 to {UNLABELLED}, which is unlabelled")
+    if record.depth is None:
+        return record
+    _check_map(record.depth, "its depth", "f", "metres, as floats")
+    return replace(record, depth=known_depth(record.depth))
+
+
+def _check_map(values: np.ndarray, name: str, kinds: str, meaning: str) -> None:
+    if np.ndim(values) != 2 or values.dtype.kind not in kinds:
+        raise HohonetError(f"{name} must be an (H, 2H) array of {meaning}, not {values.dtype} of shape {values.shape}")
+    check_panorama(values, name)

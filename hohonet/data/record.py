@@ -1,4 +1,4 @@
-"""The one type that every reader yields."""
+"""The one type that every reader yields, and the classes of its label maps."""
 
 from dataclasses import dataclass, replace
 
@@ -7,6 +7,23 @@ import numpy as np
 from hohonet.data.images import resize_image, resize_nearest
 from hohonet.geometry.layout import Layout
 from hohonet.geometry.pose import Pose
+
+CLASSES = (
+    "beam",
+    "board",
+    "bookcase",
+    "ceiling",
+    "chair",
+    "clutter",
+    "column",
+    "door",
+    "floor",
+    "sofa",
+    "table",
+    "wall",
+    "window",
+)
+UNLABELLED = 255
 
 
 @dataclass(frozen=True, eq=False)

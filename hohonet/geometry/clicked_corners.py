@@ -7,8 +7,8 @@ picture the two ends are in one column; in a tilted one they lean, and their pla
 import numpy as np
 
 from hohonet.geometry import sphere
+from hohonet.geometry.alignment import levelling_for
 from hohonet.geometry.layout import CORNER_FILE_HEIGHT
-from hohonet.geometry.levelling import levelling_for
 
 # An unsteady hand makes corners lean too. A tilt is believed if chance would explain as much less often than this.
 MAX_CHANCE = 0.002

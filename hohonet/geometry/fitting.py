@@ -1,14 +1,29 @@
-"""From a network's per-column signals to a room, with no assumption that it is aligned or square."""
+"""Fitting a room to a network's boundaries and corners: from per-column signals to walls, and from walls to a floor.
+
+Along a wall, nearness (1 / distance) is `line · heading(longitude)`: linear in the line's two numbers. Running sums
+then give the least-squares wall of any run of columns at once, and dynamic programming picks the best cuts.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
 import shapely
+from numpy.typing import ArrayLike
 
+from hohonet.errors import HohonetError
 from hohonet.geometry import sphere
-from hohonet.geometry.layout import ASSUMED_CAMERA_HEIGHT, Layout
-from hohonet.geometry.signals import boundary_slopes, corner_probability, peaks
-from hohonet.geometry.snapping import meeting_points
-from hohonet.geometry.visibility import wall_distances
-from hohonet.geometry.walls import Walls, find_walls
+from hohonet.geometry.layout import ASSUMED_CAMERA_HEIGHT, Layout, wall_distances
+from hohonet.geometry.polygons import meeting_points, room_yaw, snap
+
+MIN_WIDTH, MAX_WIDTH = 8, 16384
+# Radians. An untrained network puts boundaries on the horizon or past it, where walls would be endlessly far.
+MARGIN = 0.02
+
+SNAP_TOLERANCE = np.radians(12)
+# A wall off the room's axes must explain this much more, in units of the price of a wall.
+SLANT_PRICE = 1.0
+# Once the cuts are settled it must explain more still. As a price in the search, this would turn slants into stairs.
+SLANT_PROOF = 8.0
 
 # The boundary error that is put down to noise: a multiple of what a coarse fit leaves, within these limits.
 LEAST_NOISE = 0.25  # columns
@@ -28,6 +43,107 @@ MAX_CUTS = 100
 MAX_CEILING_MISMATCH = 0.15
 # Walls that match the boundary with a lower IoU than this do not describe it, and it is only simplified.
 MIN_FIDELITY = 0.8
+
+
+def boundary_slopes(boundary: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    """The rise to the ceiling and the drop to the floor per metre of each column's distance; always positive."""
+    boundary = np.asarray(boundary, dtype=np.float64)
+    if boundary.ndim != 2 or len(boundary) != 2 or not MIN_WIDTH <= boundary.shape[1] <= MAX_WIDTH:
+        raise HohonetError(f"a boundary must be (2, W) with W from {MIN_WIDTH} to {MAX_WIDTH}, not {boundary.shape}")
+    _require_finite(boundary, "boundary")
+    rise, drop = np.tan(np.clip([-boundary[0], boundary[1]], MARGIN, np.pi / 2 - MARGIN))
+    return rise, drop
+
+
+def corner_probability(corner: ArrayLike, width: int) -> np.ndarray:
+    corner = np.asarray(corner, dtype=np.float64)
+    if corner.shape != (width,):
+        raise HohonetError(f"the corner signal must be ({width},), one value per boundary column, not {corner.shape}")
+    _require_finite(corner, "corner signal")
+    return corner.clip(0, 1)
+
+
+def peaks(signal: np.ndarray, window: int) -> np.ndarray:
+    """The columns that are the highest of the `window` around them, highest first. The two ends are neighbours."""
+    padded = np.pad(signal, (window // 2, (window - 1) // 2), mode="wrap")
+    columns = np.flatnonzero(signal == np.lib.stride_tricks.sliding_window_view(padded, len(signal)).max(axis=0))
+    return columns[np.argsort(-signal[columns], kind="stable")]
+
+
+def _require_finite(signal: np.ndarray, name: str) -> None:
+    if not np.isfinite(signal).all():
+        raise HohonetError(f"the {name} holds NaN or infinity; the model that gave it may have diverged")
+
+
+@dataclass(frozen=True)
+class Walls:
+    """Wall i is the line `lines[i] · p = 1`, seen from column `starts[i]` up to the next wall's start."""
+
+    starts: np.ndarray
+    lines: np.ndarray
+
+    def nearness(self, longitude: np.ndarray) -> np.ndarray:
+        """(W,) the inverse distance to each column's wall."""
+        lines = self.lines.repeat(np.diff(self.starts, append=len(longitude)), axis=0)
+        return (lines * sphere.heading(longitude)).sum(axis=1)
+
+
+def find_walls(
+    longitude: np.ndarray,
+    nearness: np.ndarray,
+    weight: np.ndarray,
+    cuts: np.ndarray,
+    price: np.ndarray,
+    *,
+    square: bool = True,
+) -> Walls:
+    """The walls with the least weighted squared error plus the `price` of each cut that is used.
+
+    `cuts` are the rising columns at which a wall may start; the first is 0, and is always used.
+    With `square`, walls go onto the room's axes wherever that costs little.
+    """
+    x, y = sphere.heading(longitude).T
+    terms = weight * np.stack([x * x, x * y, y * y, x * nearness, y * nearness, nearness * nearness])
+    running = np.pad(np.add.reduceat(terms, cuts, axis=1).cumsum(axis=1), ((0, 0), (1, 0)))
+    # Every run of columns between two cuts, ordered by its end and then by its start.
+    end, start = np.tril_indices(len(cuts) + 1, -1)
+    xx, xy, yy, xn, yn, nn = running[:, end] - running[:, start]
+
+    # The ridge makes a wall of one column face the camera.
+    ridge = 1e-8 * (xx + yy) + 1e-12 * running[[0, 2], -1].sum()
+    free = np.stack([(yy + ridge) * xn - xy * yn, (xx + ridge) * yn - xy * xn], axis=1)
+    free /= ((xx + ridge) * (yy + ridge) - xy * xy)[:, None]
+    free_error = nn - free[:, 0] * xn - free[:, 1] * yn
+    runs = _cheapest_runs(free_error + price[start], len(cuts))
+    if not square:
+        return Walls(cuts[start[runs]], free[runs])
+
+    # A wall tells its direction by how widely its columns spread.
+    certainty = (xx * yy - xy * xy)[runs].clip(0) / (xx + yy + ridge)[runs]
+    facing = sphere.longitude_of(free)
+    axis, near_axis = snap(facing, room_yaw(facing[runs], np.sqrt(certainty)), SNAP_TOLERANCE)
+    a, b = np.sin(axis), np.cos(axis)
+    reach = (a * xn + b * yn) / (a * a * xx + 2 * a * b * xy + b * b * yy + ridge)
+    square_error = np.where(near_axis, nn - reach * (a * xn + b * yn), np.inf)
+    runs = _cheapest_runs(np.minimum(square_error, free_error + SLANT_PRICE) + price[start], len(cuts))
+    squared = np.stack([a[runs], b[runs]], axis=1) * reach[runs, None]
+    on_axis = square_error[runs] <= free_error[runs] + SLANT_PROOF
+    return Walls(cuts[start[runs]], np.where(on_axis[:, None], squared, free[runs]))
+
+
+def _cheapest_runs(cost: np.ndarray, count: int) -> np.ndarray:
+    """The indices of the runs that cover all `count` stretches at the least total cost."""
+    total, choice = np.zeros(count + 1), [0]
+    for end in range(1, count + 1):
+        first = end * (end - 1) // 2
+        options = total[:end] + cost[first : first + end]
+        choice.append(int(options.argmin()))
+        total[end] = options[choice[-1]]
+    runs, end = [], count
+    while end:
+        runs.append(end * (end - 1) // 2 + choice[end])
+        end = choice[end]
+    return np.array(runs[::-1])
 
 
 def trace_layout(boundary: np.ndarray) -> Layout:

@@ -1,5 +1,6 @@
-"""A room as seen from one camera: a floor polygon, vertical walls and a flat ceiling."""
+"""A room as a floor polygon between two heights, and what a camera sees of it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,12 +9,50 @@ from numpy.typing import ArrayLike
 
 from hohonet.errors import HohonetError
 from hohonet.geometry import sphere
-from hohonet.geometry.visibility import visible_ring, wall_distances
+from hohonet.geometry.sphere import heading, longitude_of
+
+# A ray through a corner must not slip between its two walls.
+CORNER_SLACK = 1e-9
+# Rays meet walls in batches of this many pairs, so that memory does not grow with the square of the corners.
+MAX_PAIRS = 2**20
 
 ASSUMED_CAMERA_HEIGHT = 1.6
 CORNER_FILE_HEIGHT = 512
 # A network's raw outline has a corner in each column, which makes 2,048 for the largest network.
 MAX_CORNERS = 4096
+
+
+def wall_distances(rings: Sequence[np.ndarray], longitude: np.ndarray) -> np.ndarray:
+    """(W,) the distance to the nearest wall along each longitude; infinite where there is none."""
+    step = max(MAX_PAIRS // max(sum(map(len, rings)), 1), 1)
+    if len(longitude) > step:
+        return np.concatenate(
+            [wall_distances(rings, longitude[at : at + step]) for at in range(0, len(longitude), step)]
+        )
+    # Arrays are (walls, W): NumPy is slow along a short last axis.
+    start = np.concatenate(rings).T[..., None]
+    along = np.concatenate([np.roll(ring, -1, axis=0) for ring in rings]).T[..., None] - start
+    x, y = np.sin(longitude), np.cos(longitude)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        inverse = 1 / (x * along[1] - y * along[0])
+        distance = (start[0] * along[1] - start[1] * along[0]) * inverse
+        share = (start[0] * y - start[1] * x) * inverse
+    hit = (distance > 0) & (share >= -CORNER_SLACK) & (share <= 1 + CORNER_SLACK)
+    return np.where(hit, distance, np.inf).min(axis=0)
+
+
+def unhidden(ring: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """(N,) whether no other wall stands before each of the points (N, 2) on the ring."""
+    return np.hypot(*points.T) <= 1.001 * wall_distances([ring], longitude_of(points))
+
+
+def visible_ring(rings: Sequence[np.ndarray]) -> np.ndarray:
+    """The part of a room (its outline and any islands) that is in sight. Occlusion edges point at the camera."""
+    corners = longitude_of(np.concatenate(rings))
+    longitude = np.unique(np.concatenate([corners - 1e-7, corners + 1e-7]))
+    distance = wall_distances(rings, longitude)
+    points = heading(longitude) * np.where(np.isfinite(distance), distance, 0)[:, None]
+    return np.array(shapely.simplify(shapely.Polygon(points), 1e-4).exterior.coords[:-1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,3 +147,8 @@ class Layout:
 
     def _angles(self, distance: np.ndarray) -> np.ndarray:
         return np.stack([-np.arctan2(self.ceiling_above_camera, distance), np.arctan2(self.camera_height, distance)])
+
+
+def visible_corners(layout: Layout) -> np.ndarray:
+    """(N,) whether each corner is in sight."""
+    return unhidden(layout.floor, layout.floor)

@@ -6,9 +6,9 @@ import numpy as np
 import shapely
 
 from hohonet.geometry import sphere
+from hohonet.geometry.fitting import boundary_slopes, corner_probability, peaks
 from hohonet.geometry.layout import ASSUMED_CAMERA_HEIGHT, Layout
 from hohonet.geometry.pose import Pose
-from hohonet.geometry.signals import boundary_slopes, corner_probability, peaks
 
 PEAK_WINDOW = 0.025  # of the horizon
 PEAK_THRESHOLD = 0.05

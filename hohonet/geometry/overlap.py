@@ -6,9 +6,8 @@ import numpy as np
 import shapely
 
 from hohonet.geometry import sphere
-from hohonet.geometry.layout import Layout
+from hohonet.geometry.layout import Layout, wall_distances
 from hohonet.geometry.pose import Pose
-from hohonet.geometry.visibility import wall_distances
 
 RAYS = 256
 # In camera heights. A point on a shared wall lies on the other view's outline, so it needs some room.

@@ -9,10 +9,9 @@ from numpy.typing import ArrayLike
 
 from hohonet.errors import HohonetError
 from hohonet.geometry import sphere
-from hohonet.geometry.layout import Layout
+from hohonet.geometry.layout import Layout, wall_distances
 from hohonet.geometry.polygons import outer_ring
 from hohonet.geometry.pose import Pose
-from hohonet.geometry.visibility import wall_distances
 
 COLUMNS = 720
 SAMPLES = 128

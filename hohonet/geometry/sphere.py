@@ -1,10 +1,14 @@
-"""Pixels, angles and rays of an equirectangular panorama. Pixel centres are at integers.
+"""The sphere as a panorama shows it: rays, angles and pixel centres, and the form that a panorama must have.
 
 Longitude is 0 at the image centre and grows to the right; latitude grows upward.
 """
 
 import numpy as np
 from numpy.typing import ArrayLike
+
+from hohonet.errors import HohonetError
+
+ASPECT_TOLERANCE = 0.01
 
 
 def column_to_longitude(column: ArrayLike, width: int) -> np.ndarray:
@@ -68,3 +72,21 @@ def rays_to_pixels(rays: np.ndarray, height: int) -> tuple[np.ndarray, np.ndarra
     """The column and row at which rays (..., 3) meet an (H, 2H) panorama."""
     longitude, latitude = rays_to_angles(rays)
     return longitude_to_column(longitude, 2 * height), latitude_to_row(latitude, height)
+
+
+def check_rgb(image: ArrayLike) -> np.ndarray:
+    """A whole panorama that a user hands over as an array."""
+    image = np.asarray(image)
+    if image.ndim != 3 or image.shape[2] != 3 or image.dtype != np.uint8 or not image.size:
+        raise HohonetError(f"a picture must be an (H, 2H, 3) uint8 RGB array, not {image.dtype} of shape {image.shape}")
+    return check_panorama(image, "the picture")
+
+
+def check_panorama(pixels: np.ndarray, name: object) -> np.ndarray:
+    check_size(pixels.shape[1], pixels.shape[0], name)
+    return pixels
+
+
+def check_size(width: int, height: int, name: object) -> None:
+    if not height or abs(width / (2 * height) - 1) > ASPECT_TOLERANCE:
+        raise HohonetError(f"{name} is {width}x{height}; a full 360° panorama is twice as wide as it is high")

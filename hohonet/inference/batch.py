@@ -18,12 +18,10 @@ from hohonet.data.picture_files import Outcome, name_outputs
 from hohonet.errors import HohonetError
 from hohonet.inference.outputs import ENDINGS, choose_outputs, write_prediction
 from hohonet.inference.predictor import Inputs, Prediction, Predictor
-from hohonet.inference.scale import check_camera_height
-from hohonet.inference.sensor_depth import SensorDepth
-from hohonet.inference.views import View, make_view
+from hohonet.inference.views import SensorDepth, View, check_camera_height, make_view
 from hohonet.parallel import cores
 from hohonet.progress import track
-from hohonet.tasks.outputs import Outputs
+from hohonet.tasks.scorer import Outputs
 
 Result = TypeVar("Result")
 

@@ -1,28 +1,30 @@
 """One room from two of a user's panoramas. The files that it writes are described in docs/two-views.md."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 
 import numpy as np
 import shapely
 
-from hohonet.data.corner_files import write_corners
-from hohonet.data.gpano import parse_field_of_view
-from hohonet.data.images import write_image
+from hohonet.data.gpano import Window, parse_field_of_view
+from hohonet.data.images import opened, turned_size, write_image
+from hohonet.data.label_files import write_corners
 from hohonet.data.output_names import Names
 from hohonet.data.picture_files import NAMES_FILE
 from hohonet.devices import pick_device, to_device
 from hohonet.errors import HohonetError
 from hohonet.files import write_json
+from hohonet.geometry import sphere
 from hohonet.geometry.layout import Layout
 from hohonet.geometry.pose import Pose
-from hohonet.geometry.registration import merge_layouts, register
-from hohonet.inference.pictures import PREDICTION, draw_plan
-from hohonet.inference.scale import check_camera_height
-from hohonet.inference.views import Picture, make_view
+from hohonet.geometry.registration import merge_layouts, pose_from_floor_points, register
+from hohonet.inference.views import Picture, check_camera_height, make_view
 from hohonet.models.network import Network
+from hohonet.tasks.gallery import PREDICTION, draw_plan
 from hohonet.tasks.layout.decoding import make_decoder
 from hohonet.tasks.scorer import run_network
 from hohonet.tasks.two_view.decoding import run_psmnet, vanishing_angle
@@ -33,6 +35,55 @@ ASSUMED_CEILING = 1.6
 MAX_DISTANCE = 50.0
 PLAN_SIZE = 768
 ENDINGS = (".json", ".layout.txt", ".plan.png")
+
+
+def parse_pose(text: str) -> Pose:
+    x, y, degrees = _numbers(text, 3, "--pose", "X,Y,DEGREES, such as 1.5,-0.4,30")
+    return Pose(x, y, math.radians(degrees))
+
+
+def pose_from_pixels(
+    points: Sequence[str],
+    panoramas: Sequence[Picture],
+    camera_height: float | None = None,
+    field_of_view: str | None = None,
+) -> Pose:
+    """From two or more spots on the floor, each as "column,row,column,row" in the two panoramas."""
+    if len(points) < 2:
+        raise HohonetError("one floor point does not fix a pose; give --point twice or more")
+    pixels = np.array([_numbers(text, 4, "--point", "COLUMN,ROW in A, then COLUMN,ROW in B") for text in points])
+    floors = [
+        check_camera_height(camera_height) * _on_the_floor(column, row, panorama, parse_field_of_view(field_of_view))
+        for (column, row), panorama in zip(pixels.T.reshape(2, 2, -1), panoramas, strict=True)
+    ]
+    return pose_from_floor_points(*floors)
+
+
+def _on_the_floor(column: np.ndarray, row: np.ndarray, panorama: Picture, stated: Window | None) -> np.ndarray:
+    """(N, 2) in camera heights, around the upright camera, from the pixels of the picture as a viewer shows it."""
+    view = make_view(panorama, stated=stated)
+    if isinstance(panorama, str | PathLike):
+        with opened(Path(panorama)) as stored:
+            width, height = turned_size(stored)
+    else:
+        height, width = panorama.shape[:2]
+    window = view.photo.window
+    longitude = np.pi * (window.left + window.width * (column + 0.5) / width - 1)
+    rays = sphere.angles_to_rays(longitude, np.pi * (0.5 - window.top - window.height * (row + 0.5) / height))
+    rays = rays if view.levelling is None else rays @ view.levelling.T
+    if not ((rays[:, 2] < 0) & (row >= 0) & (row < height) & (column >= 0) & (column < width)).all():
+        raise HohonetError(f"a floor point must lie below the horizon of its {width}x{height} panorama")
+    return rays[:, :2] / -rays[:, 2:]
+
+
+def _numbers(text: str, count: int, option: str, form: str) -> list[float]:
+    try:
+        numbers = [float(field) for field in re.findall(r"[^\s,;()\[\]°]+", text.replace("\N{MINUS SIGN}", "-"))]
+    except ValueError:
+        numbers = []
+    if len(numbers) != count or not np.isfinite(numbers).all():
+        raise HohonetError(f"{option} is '{text}'; it must be {count} numbers with decimal points: {form}")
+    return numbers
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,6 @@
-"""A room as a textured glTF model. Its faces look inward, so from outside the near walls and the ceiling vanish."""
+"""3D files: a point cloud from depth, and a textured room from a layout."""
 
+from functools import lru_cache
 from typing import Any
 
 import cv2
@@ -11,11 +12,27 @@ from trimesh.visual import TextureVisuals
 from trimesh.visual.material import PBRMaterial
 
 from hohonet.data.photos import UNSEEN_GREY
-from hohonet.geometry.layout import Layout
+from hohonet.geometry.layout import Layout, visible_ring
 from hohonet.geometry.rotation import sample_panorama
-from hohonet.geometry.visibility import visible_ring
-from hohonet.inference.measures import wall_rays, walls_of
+from hohonet.geometry.sphere import pixel_rays
+from hohonet.inference.floor_plan import wall_rays, walls_of
 from hohonet.inference.views import View
+
+VERTEX = np.dtype([("position", "<f4", 3), ("colour", "u1", 3)])
+HEADER = """ply
+format binary_little_endian 1.0
+comment metres from the camera: x right, y forward, z up
+element vertex {}
+property float x
+property float y
+property float z
+property uchar red
+property uchar green
+property uchar blue
+end_header
+"""
+
+_rays = lru_cache(maxsize=2)(pixel_rays)
 
 # Rows are glTF's axes in ours: x right, y up, z backward. It is a rotation, so nothing is mirrored.
 TO_GLTF = np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]])
@@ -23,6 +40,16 @@ UNLIT = "KHR_materials_unlit"
 WALL_TEXELS, PLANE_TEXELS = 4096, 1024
 # A texel is as large as one of the picture's pixels this many camera heights away.
 SHARP_DISTANCE = 1.25
+
+
+def depth_as_ply(depth: np.ndarray, view: View) -> bytes:
+    """A point for each pixel that has a depth, row by row. A tilted picture's points stand upright."""
+    points = (_rays(len(depth)) * depth[..., None]).reshape(-1, 3)
+    vertices = np.empty(len(points), VERTEX)
+    vertices["position"] = points if view.levelling is None else points @ view.levelling.T.astype(np.float32)
+    vertices["colour"] = view.photo.at(len(depth)).reshape(-1, 3)
+    vertices = vertices.compress(depth.ravel() > 0)
+    return HEADER.format(len(vertices)).encode() + vertices.tobytes()
 
 
 def room_as_glb(layout: Layout, view: View) -> bytes:

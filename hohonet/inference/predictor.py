@@ -6,17 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
-from hohonet.data.classes import CLASSES, UNLABELLED
 from hohonet.data.gpano import parse_field_of_view
+from hohonet.data.record import CLASSES, UNLABELLED
 from hohonet.errors import HohonetError
 from hohonet.geometry.layout import Layout
 from hohonet.geometry.pose import Pose
 from hohonet.geometry.sphere import longitude_of
 from hohonet.inference.engines.loading import load_engine
-from hohonet.inference.scale import check_camera_height
-from hohonet.inference.views import Picture, View, make_view
+from hohonet.inference.views import Picture, View, check_camera_height, make_view
 from hohonet.settings import unknown
-from hohonet.tasks.outputs import Outputs
+from hohonet.tasks.scorer import Outputs
 from hohonet.tasks.semantic.classes import predicted_classes
 
 TASKS = ("depth", "semantic", "layout")

@@ -9,10 +9,9 @@ from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from hohonet.devices import autocast, to_device
-from hohonet.models.layers import WrapConv2d
+from hohonet.models.layers import ConvThenUpsample, WrapConv2d
 from hohonet.models.network import Network
 from hohonet.models.resnet import Residual, ResNet
-from hohonet.models.rewriting import ConvThenUpsample
 
 # These classes only. A subclass may standardise its weights, keep to float32, or end with an activation.
 CONVOLUTIONS = (nn.Conv1d, nn.Conv2d, WrapConv2d, ConvThenUpsample)

@@ -1,5 +1,6 @@
-"""A picture made ready for any number of models: read once, and stood upright once."""
+"""A picture made ready for any number of models: read once and stood upright once, with its depth and camera height."""
 
+import os
 from contextlib import suppress
 from dataclasses import dataclass
 from os import PathLike
@@ -9,18 +10,24 @@ import cv2
 import numpy as np
 
 from hohonet.data.gpano import WHOLE, Window
+from hohonet.data.label_files import read_depth
 from hohonet.data.photos import Photo, photo_of, read_photo
+from hohonet.data.source import SourceFile
 from hohonet.errors import HohonetError
-from hohonet.geometry.alignment import TooFewLines, estimate_alignment
-from hohonet.geometry.levelling import levelling_for
-from hohonet.geometry.pixels import check_panorama
+from hohonet.geometry.alignment import TooFewLines, estimate_alignment, levelling_for
+from hohonet.geometry.layout import ASSUMED_CAMERA_HEIGHT
 from hohonet.geometry.rotation import rotate_panorama
-from hohonet.geometry.sphere import longitude_of
+from hohonet.geometry.sphere import check_panorama, longitude_of
 
 Picture = PathLike[str] | str | np.ndarray
 
 # Alignment and previews use no more than this.
 WORKING_HEIGHT = 512
+
+CAMERA_HEIGHTS = (0.1, 10.0)
+
+SUFFIXES = (".png", ".npy", ".tif", ".tiff", ".exr")
+DEPTH_ENDINGS = tuple(f".depth{suffix}" for suffix in SUFFIXES)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,3 +83,45 @@ def make_view(
             upright = Photo(rotate_panorama(photo.image, levelling))
             return View(photo, upright, levelling, float(longitude_of(levelling @ forward)))
     return View(photo, photo)
+
+
+def check_camera_height(camera_height: float | None) -> float:
+    """The height that the user gave, or the assumed one."""
+    if camera_height is not None and not CAMERA_HEIGHTS[0] <= camera_height <= CAMERA_HEIGHTS[1]:
+        raise HohonetError(f"a camera height of {camera_height:g} is not plausible; give it in metres, such as 1.45")
+    return camera_height or ASSUMED_CAMERA_HEIGHT
+
+
+@dataclass(frozen=True)
+class SensorDepth:
+    """`source` is one picture's depth file, or a folder of them; by default they lie beside the pictures."""
+
+    source: Path | None = None
+    units_per_metre: float = 1000
+
+    def __post_init__(self) -> None:
+        if self.source and not self.source.exists():
+            raise HohonetError(f"there is no depth file or folder at {self.source}")
+        if not 0 < self.units_per_metre < np.inf:
+            raise HohonetError(f"the depth's units per metre must be a positive number, not {self.units_per_metre:g}")
+
+    def check_count(self, pictures: int) -> None:
+        if pictures > 1 and self.source and self.source.is_file():
+            raise HohonetError(f"{self.source} is the depth of one picture, but there are {pictures}; name a folder")
+
+    def find(self, picture: Path) -> Path | None:
+        if self.source and self.source.is_file():
+            return self.source
+        folder = self.source or picture.parent
+        infixes = (".depth",) if folder.resolve() == picture.parent.resolve() else (".depth", "")
+        endings = (case(infix + suffix) for infix in infixes for suffix in SUFFIXES for case in (str, str.upper))
+        # Unlike `Path.is_file`, this takes a name that is too long for one that is absent.
+        return next(filter(os.path.isfile, (folder / (picture.stem + ending) for ending in endings)), None)
+
+    def read(self, picture: Path, window: Window) -> np.ndarray:
+        """Metres, in the shape of the picture or of its whole sphere."""
+        if (path := self.find(picture)) is None:
+            place = f"in {self.source}" if self.source else "beside it, or a file or folder named by --depth"
+            raise HohonetError(f"this model takes RGB-D, so {picture} needs {picture.stem}.depth.png {place}")
+        depth = read_depth(SourceFile.at(path), self.units_per_metre)
+        return depth if window.has_shape(depth.shape[1], len(depth)) else check_panorama(depth, path)

@@ -1,12 +1,12 @@
-"""What a backbone provides."""
+"""What a backbone provides, and the settings of a layout network that has one."""
 
 import math
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, Literal
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, Field
 
 from hohonet import plugins
-from hohonet.models.network import Pretrainable
+from hohonet.models.network import Architecture, Pretrainable
 
 BACKBONES = "hohonet.models.backbones"
 STRIDES = (4, 8, 16, 32)
@@ -31,3 +31,16 @@ def backbone_class(name: str) -> type[Backbone]:
 
 
 BackboneName = Annotated[str, AfterValidator(lambda name: backbone_module(name).rpartition(".")[2])]
+
+
+class LayoutArchitecture(Architecture):
+    tasks: tuple[Literal["layout"]] = ("layout",)
+    input: Literal["rgb"] = "rgb"
+    height: int = Field(512, ge=64, le=4096, multiple_of=32)
+    backbone: BackboneName = "resnet50"
+
+    def modules_used(self) -> list[str]:
+        return [*super().modules_used(), backbone_module(self.backbone)]
+
+    def describe(self) -> str:
+        return f"{backbone_class(self.backbone).title}, {super().describe()}"

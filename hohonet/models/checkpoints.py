@@ -8,10 +8,8 @@ from safetensors.torch import save
 from torch import Tensor
 
 from hohonet.errors import HohonetError
-from hohonet.files import write_bytes
-from hohonet.formats import check_version
-from hohonet.models.network import Architecture, Network, parse_architecture
-from hohonet.models.seen import Seen
+from hohonet.files import check_version, write_bytes
+from hohonet.models.network import Architecture, Network, Seen, parse_architecture
 
 FORMAT_VERSION = 1
 # One key only: safetensors writes several in no fixed order, and equal weights must give equal files.

@@ -2,18 +2,17 @@
 
 import pickle
 from argparse import Namespace
+from importlib import import_module
 from pathlib import Path
 
 import torch
 from pydantic import ValidationError
 
+from hohonet import plugins
 from hohonet.errors import HohonetError
 from hohonet.models.checkpoints import load_checkpoint, restore
-from hohonet.models.network import Network
-from hohonet.models.released import hohonet, horizonnet
-from hohonet.models.released.wrappers import find_states
-
-RELEASED = (hohonet, horizonnet)
+from hohonet.models.network import ARCHITECTURES, Network
+from hohonet.models.released import find_states
 
 
 def load_model(path: Path | str) -> Network:
@@ -30,7 +29,7 @@ def _load_released(path: Path) -> Network:
             content = torch.load(path, map_location="cpu", weights_only=True)
     except (pickle.UnpicklingError, RuntimeError, EOFError, OSError, KeyError, IndexError, ValueError):
         raise HohonetError(f"{path} is cut short, is not a checkpoint, or holds more than plain weights") from None
-    for authors in RELEASED:
+    for authors in map(import_module, plugins.parts(ARCHITECTURES, "released")):
         states = find_states(content, authors.recognises)
         if len(states) > 1:
             raise HohonetError(f"{path} holds several networks, under {' and '.join(states)}; save one by itself")

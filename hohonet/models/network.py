@@ -1,6 +1,8 @@
-"""What every network provides: settings that describe it, and a module built from them."""
+"""What every method provides: settings that describe it, and a module built from them that records what it saw."""
 
+import base64
 from abc import abstractmethod
+from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
@@ -8,17 +10,58 @@ from torch import Tensor, nn
 
 from hohonet import plugins
 from hohonet.errors import HohonetError
-from hohonet.models.seen import Seen
 from hohonet.settings import Settings
 
-ARCHITECTURES = "hohonet.models.architectures"
+MARK_BYTES = 28
+
+ARCHITECTURES = "hohonet.architectures"
+
+
+@dataclass(frozen=True)
+class Seen:
+    """`hohonet.training.seeing` makes one, and `hohonet.training.evaluator` looks for test data in it."""
+
+    pictures: frozenset[bytes] = frozenset()  # a mark of MARK_BYTES for each, made from its look
+    houses: frozenset[str] = frozenset()  # only those of published datasets, whose names mean the same everywhere
+    real: bool = False  # whether any of it was not synthetic
+    complete: bool = True  # false if a training went on from weights that had no record
+
+    @property
+    def is_synthetic(self) -> bool:
+        """Whether the weights are known to come from no dataset that has terms of use."""
+        return self.complete and not self.real
+
+    def __or__(self, other: "Seen") -> "Seen":
+        pictures, houses = self.pictures | other.pictures, self.houses | other.houses
+        return Seen(pictures, houses, self.real or other.real, self.complete and other.complete)
+
+    def to_json(self) -> dict[str, Any]:
+        """Sorted, since equal trainings must give equal files."""
+        pictures = base64.b64encode(b"".join(sorted(self.pictures))).decode()
+        return {"pictures": pictures, "houses": sorted(self.houses), "real": self.real, "complete": self.complete}
+
+    @classmethod
+    def from_json(cls, values: Any) -> "Seen":
+        """Raises `ValueError` if they are damaged."""
+        match values:
+            case {"pictures": str(text), "houses": list(houses), "real": bool(real), "complete": bool(complete)}:
+                marks = base64.b64decode(text, validate=True)
+                if len(marks) % MARK_BYTES == 0:
+                    pictures = (marks[start : start + MARK_BYTES] for start in range(0, len(marks), MARK_BYTES))
+                    return cls(frozenset(pictures), frozenset(map(str, houses)), real, complete)
+        raise ValueError("its record of what it was trained on is damaged")
+
+
+# Stands for weights that have no record, such as the authors'.
+UNKNOWN = Seen(complete=False)
 
 
 class Architecture(Settings):
     """Everything needed to build a network again. A checkpoint stores it."""
 
-    # The subpackage of the task that holds this network's own targets and decoding; None for the task's usual ones.
-    representation: ClassVar[str | None] = None
+    title: ClassVar[str] = ""  # as its paper writes it
+    # A baseline is fitted in closed form and sees no picture: it has no recipe, seeds, GPU or speed.
+    is_baseline: ClassVar[bool] = False
 
     name: str
     tasks: tuple[str, ...] = Field(min_length=1)
@@ -46,6 +89,11 @@ class Architecture(Settings):
     def modules_used(self) -> list[str]:
         """The modules that these settings pick by name. A result is stale when they, or what they import, change."""
         return [type(self).__module__]
+
+    def own_module(self, part: str) -> str | None:
+        """The `objective` or `decoding` in this method's folder, if it has its own."""
+        folder, _, file = type(self).__module__.rpartition(".")
+        return plugins.part_of(folder, part) if file == "network" else None
 
     def describe(self) -> str:
         """A few words for a table's row."""
@@ -87,4 +135,4 @@ def parse_architecture(values: dict[str, Any], where: str = "model") -> Architec
     if "name" not in values:
         raise HohonetError(f"{where}.name is missing; use one of {', '.join(plugins.names(ARCHITECTURES))}")
     module = plugins.module_name(ARCHITECTURES, str(values["name"]), f"{where}.name")
-    return plugins.subclass_in(module, Architecture).parse(values, where)
+    return plugins.subclass_in(plugins.part_of(module, "network") or module, Architecture).parse(values, where)

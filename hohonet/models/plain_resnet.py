@@ -5,9 +5,9 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
-from hohonet.models.imagenet import resnet_weights
-from hohonet.models.layout_architecture import LayoutArchitecture
+from hohonet.models.backbone import LayoutArchitecture
 from hohonet.models.network import Pretrainable
+from hohonet.models.pretrained import resnet_weights
 
 
 class PlainResNetArchitecture(LayoutArchitecture):

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 
 from hohonet.models.backbone import Backbone
-from hohonet.models.imagenet import resnet_weights
 from hohonet.models.layers import WrapConv2d
+from hohonet.models.pretrained import resnet_weights
 
 BLOCKS = {18: (2, 2, 2, 2), 34: (3, 4, 6, 3), 50: (3, 4, 6, 3), 101: (3, 4, 23, 3)}
 WIDTHS = (64, 128, 256, 512)

@@ -7,13 +7,20 @@ from typing import Any, ClassVar
 import numpy as np
 from torch import Tensor
 
-from hohonet import plugins
-from hohonet.data.augment import Augmentation, Batch
+from hohonet import plugins, ranks
+from hohonet.data.augment import Augmentation, Batch, network_input
 from hohonet.data.cache import Cache
 from hohonet.data.record import Record
-from hohonet.data.tensors import network_input
 from hohonet.models.network import Architecture, Network
-from hohonet.tasks.lookup import TASKS, task_module
+from hohonet.tasks import TASKS, task_module
+
+
+def masked_mean(values: Tensor, mask: Tensor) -> Tensor:
+    """Multiplying by the mask is quicker than indexing with it, and makes a GPU wait for nothing.
+
+    Processes that share a batch divide by their mean count, so that their mean loss is that of the whole batch.
+    """
+    return (values * mask).sum() / ranks.mean(mask.sum()).clamp(min=1 / ranks.count())
 
 
 class Objective(ABC):
@@ -63,11 +70,11 @@ class Objective(ABC):
 
 
 def objective_module(config: Architecture) -> str:
-    if own := getattr(config, "objective", None):  # a network may bring one objective for all of its tasks
+    if own := config.own_module("objective"):  # a network may bring one objective for all of its tasks
         return own
     if len(config.tasks) > 1:
         return f"{TASKS}.joint"
-    return task_module(config.tasks[0], "objective", config.representation)
+    return task_module(config.tasks[0], "objective")
 
 
 def make_objective(config: Architecture, augmentation: Augmentation) -> Objective:

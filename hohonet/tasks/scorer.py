@@ -8,13 +8,14 @@ import numpy as np
 import torch
 
 from hohonet import plugins
+from hohonet.data.augment import network_input, unit_image
 from hohonet.data.cache import Cache
-from hohonet.data.tensors import network_input, unit_image
 from hohonet.devices import cudnn_kernels
 from hohonet.errors import HohonetError
 from hohonet.models.network import Architecture, Network
-from hohonet.tasks.lookup import task_module
-from hohonet.tasks.outputs import Outputs
+from hohonet.tasks import task_module
+
+Outputs = dict[str, np.ndarray]
 
 SAVED = "saved"  # the name of what stands in for a network when predictions come from files
 

@@ -1,6 +1,7 @@
-"""The stream of training batches. It depends on the seed and the step alone, not on processes or restarts."""
+"""A training's batches and random numbers, which depend on its seed and step, and on nothing that ran before."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
 
 import numpy as np
@@ -12,9 +13,24 @@ from hohonet.data.augment import Batch
 from hohonet.data.cache import Cache
 from hohonet.parallel import cores
 from hohonet.tasks.objective import Objective
-from hohonet.training.seeding import seed
 
 MAX_LOADERS = 8
+
+
+def seed(number: int, device: torch.device) -> None:
+    """As `torch.manual_seed`, for one device. That one takes a millisecond, which is too long for every step."""
+    torch.default_generator.manual_seed(number)
+    if device.type == "cuda":
+        with torch.cuda.device(device):
+            torch.cuda.manual_seed(number)
+
+
+@contextmanager
+def seeded(number: int, device: torch.device) -> Iterator[None]:
+    """Afterwards the process's generators are as they were."""
+    with torch.random.fork_rng([device] if device.type == "cuda" else []):
+        seed(number, device)
+        yield
 
 
 @lru_cache(maxsize=2)

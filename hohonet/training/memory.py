@@ -9,8 +9,8 @@ from torch import nn
 from torch.utils.checkpoint import checkpoint
 
 from hohonet.errors import HohonetError
-from hohonet.training.averaging import norms
 from hohonet.training.environment import Environment
+from hohonet.training.optimiser import norms
 
 # A residual block or an attention layer. A larger block needs more memory while it is computed again.
 MAX_LAYERS_IN_BLOCK = 5

@@ -6,11 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 import cv2
 import numpy as np
 
+from hohonet.architectures.blind import BlindConfig
 from hohonet.data.augment import Augmentation
 from hohonet.data.cache import Cache
-from hohonet.models.architectures.blind import BlindConfig
-from hohonet.models.network import Architecture
-from hohonet.models.seen import Seen
+from hohonet.models.network import Architecture, Seen
 from hohonet.parallel import cores
 from hohonet.progress import track
 from hohonet.tasks.objective import make_objective

@@ -9,24 +9,19 @@ import torch
 from torch import Tensor
 
 from hohonet import ranks
+from hohonet.architectures.blind import Blind, fit_blind
 from hohonet.data.augment import Batch
 from hohonet.data.cache import Cache
 from hohonet.devices import autocast, cudnn_kernels, pick_device, pick_dtype, to_device
-from hohonet.models.architectures.blind import Blind
-from hohonet.models.network import Architecture, Network
-from hohonet.models.seen import UNKNOWN, Seen
+from hohonet.models.network import UNKNOWN, Architecture, Network, Seen
 from hohonet.progress import track
-from hohonet.tasks.depth.gradients import gradient_loss
+from hohonet.tasks.depth.objective import gradient_loss
 from hohonet.tasks.objective import make_objective
 from hohonet.training import memory
-from hohonet.training.averaging import Average, keep_initial, measure_statistics, norms
-from hohonet.training.batches import Batches
-from hohonet.training.blind import fit_blind
-from hohonet.training.curve import Curve, Point
-from hohonet.training.optimiser import make_optimiser, set_rate
+from hohonet.training.batches import Batches, seeded
+from hohonet.training.optimiser import Average, keep_initial, make_optimiser, measure_statistics, norms, set_rate
 from hohonet.training.recipe import Recipe
-from hohonet.training.resume import Snapshots
-from hohonet.training.seeding import seeded
+from hohonet.training.resume import Curve, Point, Snapshots
 from hohonet.training.seeing import seen_by
 
 MAX_BATCHES_FOR_STATISTICS = 200

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hohonet.data.corner_files import read_corners, write_corners
+from hohonet.data.label_files import read_corners, write_corners
 from hohonet.errors import HohonetError
 from hohonet.geometry.layout import Layout
 from sources import SAVED_AS

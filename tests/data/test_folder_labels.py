@@ -11,13 +11,12 @@ from PIL import Image, ImageCms
 
 from folder_rig import ROOM, pictures, prepared, unread
 from hohonet.data.cache import layout_of
-from hohonet.data.classes import UNLABELLED
-from hohonet.data.corner_files import read_corners, write_corners
-from hohonet.data.depth_files import read_depth
 from hohonet.data.images import write_image
+from hohonet.data.label_files import read_corners, read_depth, write_corners
 from hohonet.data.photos import read_photo, read_sphere
 from hohonet.data.picture_files import name_outputs
 from hohonet.data.prepare import prepare
+from hohonet.data.record import UNLABELLED
 from hohonet.data.source import Source, SourceFile
 from hohonet.errors import HohonetError
 from hohonet.files import write_bytes, write_json, write_text

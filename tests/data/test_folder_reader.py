@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from folder_rig import ROOM, pictures, splits
-from hohonet.data.classes import UNLABELLED
-from hohonet.data.corner_files import write_corners
 from hohonet.data.images import write_image
+from hohonet.data.label_files import write_corners
+from hohonet.data.record import UNLABELLED
 from hohonet.errors import HohonetError
 from sources import SAVED_AS, load, scan
 

@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 
 from folder_rig import pictures, prepared, splits, unread
 from hohonet.data.checks import require_sound
-from hohonet.data.split_names import plain_split
+from hohonet.data.lists import plain_split
 from hohonet.errors import HohonetError
 from hohonet.files import write_text
 from hohonet_pipeline.reports.data_report import write_data_report
-from hohonet_pipeline.standalone.own_data import opened
+from hohonet_pipeline.stages.own_data import opened
 from sources import SAVED_AS, load
 
 ABC = {"a": "train", "b": "val", "c": "test"}

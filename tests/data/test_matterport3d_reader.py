@@ -5,14 +5,12 @@ import cv2
 import numpy as np
 import pytest
 
-from hohonet.data.agreement import depth_agreement
-from hohonet.data.floor_plane import fit_floor
+from hohonet.data.checks import depth_agreement, fit_floor
 from hohonet.data.images import write_image
-from hohonet.data.matterport.cameras import View, in_skybox_frame, read_rigs
-from hohonet.data.matterport.registration import register_depth
-from hohonet.data.matterport.skybox import find_skyboxes, read_skybox
-from hohonet.data.matterport.splits import ablation_splits, official_splits
 from hohonet.data.source import Source, SourceFile
+from hohonet.datasets.matterport3d.reader import ablation_splits, official_splits
+from hohonet.datasets.matterport3d.skybox import find_skyboxes, read_skybox
+from hohonet.datasets.matterport3d.views import View, in_skybox_frame, read_rigs, register_depth
 from hohonet.errors import HohonetError
 from hohonet.geometry.alignment import estimate_alignment
 from hohonet.geometry.rotation import orientation

@@ -5,14 +5,13 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from hohonet.data.agreement import layout_agreement, turns_of
-from hohonet.data.corner_files import read_annotation
+from hohonet.data.checks import layout_agreement, turns_of
 from hohonet.data.images import read_image, write_image
-from hohonet.data.matterport.skybox import YAW_AND_PITCH
+from hohonet.data.label_files import read_annotation
 from hohonet.data.source import Source, SourceFile
+from hohonet.datasets.matterport3d.skybox import YAW_AND_PITCH
 from hohonet.errors import HohonetError
-from hohonet.geometry.projections import Pinhole
-from hohonet.geometry.rotation import orientation
+from hohonet.geometry.rotation import Pinhole, orientation
 from hohonet.geometry.sphere import longitude_of
 from sources import SAVED_AS, load, scan, synthetic
 

@@ -9,14 +9,14 @@ import shapely
 
 from geometry.rooms import BOX, HIDDEN_WING, seen_from
 from hohonet.data import cache
-from hohonet.data.pairs import SCHEMA, pair_tables
 from hohonet.data.prepare import prepare
 from hohonet.data.record import Record
 from hohonet.data.source import Source
+from hohonet.datasets.zind.pairs import SCHEMA, pair_tables
 from hohonet.errors import HohonetError
 from hohonet.geometry.layout import Layout
+from hohonet.geometry.polygons import edge_facings, off_axis
 from hohonet.geometry.pose import Pose
-from hohonet.geometry.snapping import edge_facings, off_axis
 
 A, B = Pose(-0.5, 0, 1), Pose(3, 3.2, -2)
 OFFICIAL = {

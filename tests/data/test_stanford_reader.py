@@ -6,8 +6,8 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from hohonet.data.classes import CLASSES, UNLABELLED
 from hohonet.data.images import write_image
+from hohonet.data.record import CLASSES, UNLABELLED
 from hohonet.errors import HohonetError
 from sources import SAVED_AS, load, scan, synthetic
 

@@ -9,13 +9,12 @@ import pytest
 import shapely
 
 from hohonet.data.checks import require_sound
-from hohonet.data.classes import CLASSES, UNLABELLED
 from hohonet.data.prepare import prepare
+from hohonet.data.record import CLASSES, UNLABELLED
 from hohonet.data.source import Source
 from hohonet.data.synthetic.camera import panorama_lens, photograph
-from hohonet.data.synthetic.generate import Homes, generate, writer_module
-from hohonet.data.synthetic.writer import Writer
-from hohonet.data.synthetic.writers.zind import place_tripods
+from hohonet.data.synthetic.generate import Homes, Writer, generate, writer_module
+from hohonet.datasets.zind.writer import place_tripods
 from hohonet.errors import HohonetError
 from hohonet.geometry.sphere import pixel_rays
 from hohonet.plugins import subclass_in
@@ -186,6 +185,6 @@ def test_only_generated_files_are_replaced(tmp_path):
 
 
 def test_a_mistyped_dataset_is_named():
-    assert writer_module("ZInD") == "hohonet.data.synthetic.writers.zind"
+    assert writer_module("ZInD") == "hohonet.datasets.zind.writer"
     with pytest.raises(HohonetError, match="did you mean 'matterport3d'"):
         writer_module("materport3d")

@@ -9,12 +9,12 @@ import shapely
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hohonet.data.classes import CLASSES
+from hohonet.data.record import CLASSES
 from hohonet.data.synthetic.camera import panorama_lens, photograph
 from hohonet.data.synthetic.chance import Chance
-from hohonet.data.synthetic.holes import cut_holes
 from hohonet.data.synthetic.home import Home, Style
 from hohonet.data.synthetic.plan import WALL_THICKNESS, draw_plan
+from hohonet.data.synthetic.shell import cut_holes
 from hohonet.geometry.layout import Layout
 from hohonet.geometry.rotation import sample_panorama
 from hohonet.geometry.sphere import pixel_rays

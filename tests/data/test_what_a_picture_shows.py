@@ -13,15 +13,14 @@ from scipy.spatial.transform import Rotation
 
 import lookalikes
 from hohonet.data import images
-from hohonet.data.aligning import align_files
 from hohonet.data.gpano import WHOLE, find_window, parse_field_of_view
 from hohonet.data.images import read_panorama, resize_image
-from hohonet.data.padding import find_padding
+from hohonet.data.lookalikes import find_padding
 from hohonet.data.photos import photo_of, read_photo, read_sphere
 from hohonet.errors import HohonetError
-from hohonet.geometry.alignment import estimate_alignment
-from hohonet.geometry.levelling import levelling_for
+from hohonet.geometry.alignment import estimate_alignment, levelling_for
 from hohonet.geometry.rotation import orientation, rotate_panorama
+from hohonet.inference.aligning import align_files
 from hohonet.inference.views import make_view
 from photo_forms import gpano, packet
 from sources import load, synthetic

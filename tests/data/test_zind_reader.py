@@ -5,7 +5,7 @@ from itertools import combinations
 import pytest
 import shapely
 
-from hohonet.data.agreement import layout_agreement, turns_of
+from hohonet.data.checks import layout_agreement, turns_of
 from sources import load, scan, synthetic
 
 

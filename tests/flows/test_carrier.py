@@ -2,7 +2,7 @@ import os
 import signal
 from concurrent.futures import wait
 
-from hohonet_pipeline.flows.carrier import Carrier
+from hohonet_pipeline.flows.transport import Carrier
 
 
 def carried(carrier, *call):

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from hohonet.files import write_text
 from hohonet_pipeline.flows.jobs import GB, Job, Resources, needs
-from hohonet_pipeline.flows.memory import free_memory
+from hohonet_pipeline.flows.machine import free_memory
 
 KINDS = ["generate", "prepare", "train", "score", "speed", "table", "idle", ""]
 

@@ -9,9 +9,7 @@ from hypothesis import strategies as st
 from hohonet.data.images import read_panorama
 from hohonet.data.synthetic.generate import Homes, generate
 from hohonet.errors import HohonetError
-from hohonet.geometry.alignment import TooFewLines, _propose, estimate_alignment
-from hohonet.geometry.levelling import estimate_levelling
-from hohonet.geometry.lines import Lines, find_lines
+from hohonet.geometry.alignment import Lines, TooFewLines, _propose, estimate_alignment, estimate_levelling, find_lines
 from hohonet.geometry.rotation import orientation, rotate_panorama
 from hohonet.geometry.sphere import longitude_of
 from sources import degrees_between, load, scan, synthetic

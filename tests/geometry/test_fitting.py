@@ -9,8 +9,8 @@ from hohonet.errors import HohonetError
 from hohonet.geometry.fitting import fit_layout, trace_layout
 from hohonet.geometry.layout import Layout
 from hohonet.geometry.manhattan import fit_manhattan
+from hohonet.geometry.polygons import edge_facings, off_axis, room_yaw
 from hohonet.geometry.pose import Pose
-from hohonet.geometry.snapping import edge_facings, off_axis, room_yaw
 
 both_fits = pytest.mark.parametrize("fit", [fit_layout, fit_manhattan])
 

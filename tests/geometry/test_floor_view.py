@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.ndimage import gaussian_laplace
 
+from hohonet.data.augment import unit_image
 from hohonet.data.prepare import prepare
 from hohonet.data.source import Source
 from hohonet.data.synthetic.generate import Homes, generate
-from hohonet.data.tensors import unit_image
 from hohonet.geometry import sphere
 from hohonet.geometry.floor_view import FloorView
 from hohonet.geometry.pose import Pose

@@ -9,10 +9,9 @@ from hypothesis import strategies as st
 from geometry.rooms import BOX, HIDDEN_WING, cameras, floors, seen_from, star_rings, turns
 from hohonet.errors import HohonetError
 from hohonet.geometry import sphere
-from hohonet.geometry.layout import MAX_CORNERS, Layout
+from hohonet.geometry.layout import MAX_CORNERS, Layout, visible_ring, wall_distances
 from hohonet.geometry.polygons import iou, outer_ring
 from hohonet.geometry.pose import Pose
-from hohonet.geometry.visibility import visible_ring, wall_distances
 
 poses = st.builds(Pose, st.floats(-9, 9), st.floats(-9, 9), turns)
 

@@ -4,8 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hohonet.geometry import sphere
-from hohonet.geometry.projections import Pinhole
-from hohonet.geometry.rotation import orientation, rotate_panorama, sample_panorama
+from hohonet.geometry.rotation import Pinhole, orientation, rotate_panorama, sample_panorama
 
 turns = st.floats(-np.pi, np.pi)
 tilts = st.floats(-1.5, 1.5)

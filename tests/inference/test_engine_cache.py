@@ -3,7 +3,7 @@ import shutil
 from pathlib import Path
 
 from hohonet.inference.engines import cache
-from hohonet.inference.engines.accuracy import AccuracyCost
+from hohonet.inference.engines.engine import AccuracyCost
 from hohonet.models.network import parse_architecture
 
 STORED = Path(__file__).parents[1] / "stored/engine-cache-1.zip"

@@ -12,9 +12,9 @@ from hohonet.data.augment import Augmentation
 from hohonet.errors import HohonetError
 from hohonet.inference.engines import cache, runtime
 from hohonet.inference.engines.calibration import Calibration
-from hohonet.inference.engines.cuda_engine import CudaEngine
+from hohonet.inference.engines.engine import FromPixels
 from hohonet.inference.engines.loading import load_engine
-from hohonet.inference.engines.pixels import FromPixels
+from hohonet.inference.engines.torch_engine import CudaEngine
 from hohonet.inference.predictor import Predictor
 from hohonet.inference.tuning import Tuned
 from hohonet.models.checkpoints import save_checkpoint

@@ -7,21 +7,20 @@ from PIL import Image
 
 import hohonet
 from hohonet import plugins
-from hohonet.data.classes import UNLABELLED
 from hohonet.data.images import read_values, resize_image, write_image
+from hohonet.data.record import UNLABELLED
 from hohonet.errors import HohonetError
 from hohonet.geometry.polygons import iou
 from hohonet.geometry.rotation import orientation, rotate_panorama
 from hohonet.inference.batch import Batch
 from hohonet.inference.outputs import ENDINGS
 from hohonet.inference.predictor import Prediction
-from hohonet.inference.sensor_depth import SensorDepth
 from hohonet.inference.tuning import Tuned
-from hohonet.inference.views import make_view
+from hohonet.inference.views import SensorDepth, make_view
 from hohonet.models.checkpoints import save_checkpoint
 from hohonet.models.network import ARCHITECTURES, parse_architecture
 from hohonet.tasks.saved import SavedPredictions
-from hohonet_pipeline.commands.predict import predict
+from hohonet_pipeline.cli.pictures import predict
 from photo_forms import gpano
 from small import small_hohonet
 from sources import degrees_between, load, synthetic

@@ -11,18 +11,18 @@ import pytest
 import trimesh
 from PIL import Image
 
-from hohonet.data.classes import UNLABELLED
-from hohonet.data.corner_files import read_corners
 from hohonet.data.images import read_image, read_values
+from hohonet.data.label_files import read_corners
 from hohonet.data.photos import UNSEEN_GREY, Photo
+from hohonet.data.record import UNLABELLED
 from hohonet.geometry.layout import Layout
 from hohonet.geometry.pose import Pose
 from hohonet.geometry.rotation import orientation, rotate_panorama
 from hohonet.inference.meshes import room_as_glb
 from hohonet.inference.outputs import write_prediction
-from hohonet.inference.pictures import CLASS_COLOURS, PREDICTION
 from hohonet.inference.predictor import Prediction
 from hohonet.inference.views import View
+from hohonet.tasks.gallery import CLASS_COLOURS, PREDICTION
 
 SVG = "{http://www.w3.org/2000/svg}"
 STORED = Path(__file__).parents[1] / "stored/predictions"

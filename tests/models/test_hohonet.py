@@ -11,7 +11,7 @@ import hohonet
 from hohonet.errors import HohonetError
 from hohonet.models.backbone import backbone_class
 from hohonet.models.checkpoints import save_checkpoint
-from hohonet.models.heads import basis_matrix
+from hohonet.models.columns import basis_matrix
 from hohonet.models.layers import WrapConv2d, WrapUpsample
 from small import small_hohonet
 

@@ -10,10 +10,10 @@ from huggingface_hub import constants
 from safetensors.torch import save
 
 from hohonet.errors import HohonetError, TransientError
-from hohonet.models import hub
+from hohonet.models import pretrained
 from loopback import Server
 
-PATH, CONTENT = f"/lab/net/resolve/main/{hub.FILE}", save({"weight": torch.arange(1000.0)})
+PATH, CONTENT = f"/lab/net/resolve/main/{pretrained.FILE}", save({"weight": torch.arange(1000.0)})
 
 
 @pytest.fixture
@@ -42,12 +42,12 @@ def server(tmp_path, monkeypatch):
 def test_a_cut_download_is_transient_and_the_next_try_gets_the_weights(server):
     server.faults[PATH] = ["cut"] * 100
     with pytest.raises(TransientError, match=r"could not download the weights .*RemoteProtocolError"):
-        hub.published_weights("lab/net", "the weights")
+        pretrained.published_weights("lab/net", "the weights")
     server.faults[PATH] = ["cut"]
-    assert hub.published_weights("lab/net", "the weights")["weight"].equal(torch.arange(1000.0))
+    assert pretrained.published_weights("lab/net", "the weights")["weight"].equal(torch.arange(1000.0))
 
 
 def test_a_damaged_copy_is_named(server, tmp_path):
     server.files[PATH] = bytes(len(CONTENT))
     with pytest.raises(HohonetError, match=f"is damaged; delete {tmp_path}"):
-        hub.published_weights("lab/net", "the weights")
+        pretrained.published_weights("lab/net", "the weights")

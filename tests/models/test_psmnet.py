@@ -3,16 +3,16 @@ import pytest
 import torch
 from torch.nn.functional import elu
 
+from hohonet.architectures.psmnet.layers import HEADS, LinearAttention
+from hohonet.architectures.psmnet.network import PSMNetConfig
+from hohonet.architectures.psmnet.pose import DESCRIPTOR, Candidates, SearchHead, edge_axes
+from hohonet.data.augment import unit_image
 from hohonet.data.prepare import prepare
 from hohonet.data.source import Source
 from hohonet.data.synthetic.generate import Homes, generate
-from hohonet.data.tensors import unit_image
 from hohonet.errors import HohonetError
 from hohonet.geometry.floor_view import FloorView, undo_pose
-from hohonet.geometry.snapping import edge_facings, off_axis, room_yaw
-from hohonet.models.architectures.psmnet import PSMNetConfig
-from hohonet.models.psmnet.attention import HEADS, LinearAttention
-from hohonet.models.psmnet.search import DESCRIPTOR, Candidates, SearchHead, edge_axes
+from hohonet.geometry.polygons import edge_facings, off_axis, room_yaw
 from hohonet.training.evaluator import evaluate
 from hohonet.training.recipe import Recipe
 from hohonet.training.trainer import train

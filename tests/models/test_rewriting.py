@@ -7,8 +7,7 @@ from torch.nn.functional import conv2d, pad
 
 from hohonet.devices import step_in_memory_order, to_device
 from hohonet.inference.tuning import Tuned
-from hohonet.models.layers import WrapConv2d, WrapUpsample
-from hohonet.models.rewriting import ConvThenUpsample, rewrite
+from hohonet.models.layers import ConvThenUpsample, WrapConv2d, WrapUpsample, rewrite
 from small import small_hohonet
 
 CPU = torch.device("cpu")

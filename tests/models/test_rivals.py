@@ -7,6 +7,7 @@ import pytest
 import torch
 
 import hohonet
+from hohonet.architectures.layoutnet.network import line_maps
 from hohonet.data.cache import INDEX, Cache
 from hohonet.data.prepare import prepare
 from hohonet.data.source import Source
@@ -14,7 +15,6 @@ from hohonet.data.synthetic.generate import Homes, generate
 from hohonet.errors import HohonetError
 from hohonet.geometry import sphere
 from hohonet.models.checkpoints import save_checkpoint
-from hohonet.models.line_maps import line_maps
 from hohonet.models.network import parse_architecture
 from hohonet.tasks.layout.metrics import LayoutSummary
 from hohonet.training.evaluator import evaluate

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 import hohonet
-from hohonet.models.architectures.horizonnet import HorizonNetConfig
+from hohonet.architectures.horizonnet.network import HorizonNetConfig
 
 
 @pytest.fixture(scope="module")

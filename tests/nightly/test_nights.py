@@ -13,19 +13,19 @@ from ruamel.yaml import YAML
 from safetensors.torch import load_file
 
 from hohonet.errors import HohonetError
-from hohonet.locks import exclusive
+from hohonet.files import exclusive
 from hohonet.models.checkpoints import load_checkpoint, restore, save_checkpoint
-from hohonet_pipeline.commands.nightly import nightly
-from hohonet_pipeline.nightly.accepting import _replace, still_valid
-from hohonet_pipeline.nightly.checks import Checks
-from hohonet_pipeline.nightly.findings import Cells
-from hohonet_pipeline.nightly.night import run_night
-from hohonet_pipeline.nightly.records import Baseline, Fixtures, Folder, Night
-from hohonet_pipeline.nightly.request import Request
-from hohonet_pipeline.nightly.speed import cpu_model
-from hohonet_pipeline.nightly.summary import summarise
-from hohonet_pipeline.runner import run_stage
-from hohonet_pipeline.study.resolving import write_plans
+from hohonet_pipeline.checks.nightly.accepting import _replace, still_valid
+from hohonet_pipeline.checks.nightly.checks import Checks
+from hohonet_pipeline.checks.nightly.findings import Cells
+from hohonet_pipeline.checks.nightly.night import run_night
+from hohonet_pipeline.checks.nightly.records import Baseline, Fixtures, Folder, Night
+from hohonet_pipeline.checks.nightly.request import Request
+from hohonet_pipeline.checks.nightly.speed import cpu_model
+from hohonet_pipeline.checks.nightly.summary import summarise
+from hohonet_pipeline.cli.results import nightly
+from hohonet_pipeline.resolve.planning import write_plans
+from hohonet_pipeline.stages.runner import run_stage
 from workspace import PROJECT
 
 KEY, FOLDER, STORED = "depth_stanford2d3d", Folder("tiny"), PROJECT / "tests/stored/nightly"

@@ -9,7 +9,7 @@ from workspace import Workspace
 
 pytestmark = pytest.mark.slow
 
-MODEL, AUGMENTATION = "hohonet/models/architectures/hohonet.py", "hohonet/data/augment.py"
+MODEL, AUGMENTATION = "hohonet/architectures/hohonet/network.py", "hohonet/data/augment.py"
 ROWS = ("hohonet-2 / depth_stanford2d3d", "hohonet-3b / semantic_rgb", "hohonet-3c / layout_hohonet")
 # The libraries' own switches, with which this CPU computes as one without AVX-512 would.
 OLDER_CPU = {

@@ -3,10 +3,10 @@ import math
 import numpy as np
 import pytest
 
-from hohonet_pipeline.nightly.accepting import SEEDS
-from hohonet_pipeline.nightly.checks import derived_seeds
-from hohonet_pipeline.nightly.findings import TRIES, Cells, Range, tight
-from hohonet_pipeline.nightly.spread import FALSE_ALARM, NIGHTS, deviations, prediction_interval
+from hohonet_pipeline.checks.nightly.accepting import SEEDS
+from hohonet_pipeline.checks.nightly.checks import derived_seeds
+from hohonet_pipeline.checks.nightly.findings import TRIES, Cells, Range, tight
+from hohonet_pipeline.checks.nightly.spread import FALSE_ALARM, NIGHTS, deviations, prediction_interval
 
 CELLS = Cells("training", "hohonet-2", "depth")
 

@@ -5,7 +5,7 @@ from hohonet.data.images import read_panorama, write_image
 from hohonet.errors import HohonetError
 from hohonet.geometry.alignment import estimate_alignment
 from hohonet.geometry.rotation import orientation, rotate_panorama
-from hohonet_pipeline.commands.align import align
+from hohonet_pipeline.cli.pictures import align
 from sources import degrees_between, load, synthetic
 
 

@@ -5,10 +5,10 @@ import torch
 from typer.testing import CliRunner
 
 from hohonet.errors import HohonetError
-from hohonet_pipeline.bench.arena import Arena, Contender
-from hohonet_pipeline.bench.catalogue import MODELS
-from hohonet_pipeline.bench.report import END, START, check_page, markdown, require_room
-from hohonet_pipeline.bench.results import BASELINE, Results
+from hohonet_pipeline.checks.bench.arena import Arena, Contender
+from hohonet_pipeline.checks.bench.catalogue import MODELS
+from hohonet_pipeline.checks.bench.report import END, START, check_page, markdown, require_room
+from hohonet_pipeline.checks.bench.results import BASELINE, Results
 from hohonet_pipeline.cli import app
 
 ROOT = Path(__file__).parents[2]

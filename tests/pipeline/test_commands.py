@@ -11,7 +11,7 @@ from mlflow import MlflowClient
 from hohonet.data.synthetic.generate import Homes, generate
 from hohonet.errors import HohonetError
 from hohonet.models.checkpoints import save_checkpoint
-from hohonet_pipeline.commands.evaluate import evaluate
+from hohonet_pipeline.cli.own_data import evaluate
 from small import small_hohonet
 from workspace import Workspace
 

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from hohonet_pipeline.content_hash import content_hash
+from hohonet_pipeline.core.hashing import content_hash
 from workspace import PROJECT
 
 CODE = '''"""A module."""

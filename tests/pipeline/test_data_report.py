@@ -12,7 +12,7 @@ from hohonet.data.prepare import prepare
 from hohonet.data.source import Source
 from hohonet.data.synthetic.generate import Homes, generate
 from hohonet.files import write_json
-from hohonet.inference.pictures import TRUTH
+from hohonet.tasks.gallery import TRUTH
 from hohonet_pipeline.reports import data_figures
 from hohonet_pipeline.reports.data_report import write_data_report
 

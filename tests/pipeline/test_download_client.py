@@ -13,12 +13,10 @@ import pytest
 from download_rig import SECRET, noise, rig  # noqa: F401
 from hohonet.errors import HohonetError, TransientError
 from hohonet.files import write_bytes
-from hohonet_pipeline.downloads import session
-from hohonet_pipeline.downloads.checks import check_digest
-from hohonet_pipeline.downloads.client import ATTEMPTS, Client, Remote
-from hohonet_pipeline.downloads.environment import Environment
-from hohonet_pipeline.downloads.receipts import RECEIPT, is_complete
-from hohonet_pipeline.process import set_up
+from hohonet_pipeline.core.process import set_up
+from hohonet_pipeline.sources import downloading
+from hohonet_pipeline.sources.client import ATTEMPTS, Client, Remote, check_digest
+from hohonet_pipeline.sources.downloading import RECEIPT, Environment, is_complete
 from workspace import PROJECT
 
 CONTENT = noise(0, 1 << 16)
@@ -37,7 +35,7 @@ def save(rig, client):
     remote = Remote("the file", rig.store.url + PATH, "Check the address")
 
     def save(name="file"):
-        with session.writing_to(rig.workspace):
+        with downloading.writing_to(rig.workspace):
             client.save(remote, rig.workspace / name, partial(check_digest, "md5", hashlib.md5(CONTENT).hexdigest()))
         return (rig.workspace / name).read_bytes()
 
@@ -113,33 +111,33 @@ def test_a_full_disk_says_what_to_do(rig, save):
 
 def test_files_come_side_by_side(rig, client):
     rig.store.files[PATH] = CONTENT
-    rig.store.rendezvous = threading.Barrier(session.CONNECTIONS)
+    rig.store.rendezvous = threading.Barrier(downloading.CONNECTIONS)
     remote, received = Remote("the file", rig.store.url + PATH, ""), []
-    jobs = [lambda: received.append(b"".join(client.stream(remote)))] * session.CONNECTIONS
-    session.run(client, "files", jobs, len(jobs))
-    assert received == [CONTENT] * session.CONNECTIONS
+    jobs = [lambda: received.append(b"".join(client.stream(remote)))] * downloading.CONNECTIONS
+    downloading.run(client, "files", jobs, len(jobs))
+    assert received == [CONTENT] * downloading.CONNECTIONS
 
 
 def test_a_log_gets_progress_while_one_file_is_still_coming(rig, client, save, monkeypatch, capfd):
-    monkeypatch.setattr(session, "SECONDS_BETWEEN_LINES", 0.05)
+    monkeypatch.setattr(downloading, "SECONDS_BETWEEN_LINES", 0.05)
     rig.store.retry_after = "1"
     rig.store.misbehave(["cut", 503])
-    session.run(client, "files", [save], 1)
+    downloading.run(client, "files", [save], 1)
     assert "Downloading files: 0/1, 32.8 kB at" in capfd.readouterr().err
 
 
 def test_a_host_that_has_nothing_is_not_asked_for_everything(rig, client):
     remote = Remote("a file", rig.store.url + "/absent", "")
     with pytest.raises(HohonetError, match="of 500 failed"):
-        session.run(client, "files", [lambda: list(client.stream(remote))] * 500, 500)
-    assert len(rig.store.requests) <= session.MAX_FAILURES + session.CONNECTIONS
+        downloading.run(client, "files", [lambda: list(client.stream(remote))] * 500, 500)
+    assert len(rig.store.requests) <= downloading.MAX_FAILURES + downloading.CONNECTIONS
 
 
 @pytest.mark.parametrize(("status", "may_pass"), [(503, True), (404, False)])
 def test_a_flow_is_told_whether_trying_again_may_help(rig, client, save, status, may_pass):
     rig.store.misbehave([status] * 50)
     with pytest.raises(HohonetError) as error:
-        session.run(client, "files", [save], 1)
+        downloading.run(client, "files", [save], 1)
     assert isinstance(error.value, TransientError) == may_pass
 
 

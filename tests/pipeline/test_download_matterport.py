@@ -6,10 +6,9 @@ import pytest
 from download_rig import SECRET, noise, rig  # noqa: F401
 from hohonet.errors import HohonetError
 from hohonet.files import write_bytes
-from hohonet_pipeline.downloads import catalog
-from hohonet_pipeline.downloads.fetch import fetch
-from hohonet_pipeline.sources.needs import download_size, missing
-from hohonet_pipeline.sources.origin import open_source
+from hohonet_pipeline.sources import catalog
+from hohonet_pipeline.sources.fetch import fetch
+from hohonet_pipeline.sources.origin import download_size, missing, open_source
 from loopback import zipped
 
 HOUSES = {"17DRP5sb8fy": "a" * 32, "2azQ1b91cZZ": "b" * 32, "2t7WUuJeko7": "c" * 32}

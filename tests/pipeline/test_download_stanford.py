@@ -11,8 +11,8 @@ import pytest
 from download_rig import SECRET, noise, rig  # noqa: F401
 from hohonet.data.images import encode_image
 from hohonet.errors import HohonetError
-from hohonet_pipeline.downloads.client import ATTEMPTS
-from hohonet_pipeline.downloads.datasets import stanford2d3d
+from hohonet_pipeline.sources.client import ATTEMPTS
+from hohonet_pipeline.sources.downloaders import stanford2d3d
 
 TABLE = "sdss_data_repository.stanford_2d_3d_semantics_dataset_2d_3d_s%3Af304%3Av1_0.no_xyz%3Act1f"
 LISTING = f"/api/v1/tables/{TABLE}/rawFiles?format=arrow"

@@ -7,17 +7,16 @@ import numpy as np
 import pytest
 import torch
 
-from hohonet.data.classes import CLASSES, UNLABELLED
+from hohonet.architectures.horizonnet.network import HorizonNetConfig
 from hohonet.data.images import write_image
+from hohonet.data.record import CLASSES, UNLABELLED
 from hohonet.errors import HohonetError
-from hohonet.models.architectures.horizonnet import HorizonNetConfig
 from hohonet.models.checkpoints import load_checkpoint, save_checkpoint
 from hohonet.training.recipe import Recipe
-from hohonet_pipeline.commands.evaluate import evaluate
-from hohonet_pipeline.commands.train import train
-from hohonet_pipeline.standalone import fine_tuning
-from hohonet_pipeline.standalone.own_data import opened
-from hohonet_pipeline.training import Start, Training
+from hohonet_pipeline.cli import training
+from hohonet_pipeline.cli.own_data import evaluate, train
+from hohonet_pipeline.stages.own_data import opened
+from hohonet_pipeline.stages.training import Start, Training
 from small import small_hohonet, small_psmnet
 from workspace import Workspace
 
@@ -63,19 +62,19 @@ def test_a_folder_with_its_own_classes_is_learnt_and_scored(rooms, tmp_path, mon
 
 def test_only_the_head_whose_classes_change_starts_afresh():
     model = small_hohonet(tasks=("depth", "semantic"), class_names=OWN, backbone="simple").build()
-    assert fine_tuning.reusable(model, model.config)[1] == []
-    weights, fresh = fine_tuning.reusable(model, model.config.model_copy(update={"class_names": OWN[::-1]}))
+    assert training.reusable(model, model.config)[1] == []
+    weights, fresh = training.reusable(model, model.config.model_copy(update={"class_names": OWN[::-1]}))
     assert fresh == ["heads.semantic"]
     assert set(weights) == {key for key in model.state_dict() if not key.startswith("heads.semantic")}
 
 
 def test_the_tasks_are_those_with_labels_that_the_network_can_have(synthetic_cache):
     stanford, zind = synthetic_cache("stanford2d3d"), synthetic_cache("zind")
-    assert fine_tuning.labelled_tasks(small_hohonet("layout"), stanford, ["train"]) == ["depth", "semantic"]
-    assert fine_tuning.labelled_tasks(small_hohonet("semantic", input="rgbd"), stanford, ["train"]) == ["semantic"]
-    assert fine_tuning.labelled_tasks(small_psmnet(), zind, ["train"]) == ["two_view"]
+    assert training.labelled_tasks(small_hohonet("layout"), stanford, ["train"]) == ["depth", "semantic"]
+    assert training.labelled_tasks(small_hohonet("semantic", input="rgbd"), stanford, ["train"]) == ["semantic"]
+    assert training.labelled_tasks(small_psmnet(), zind, ["train"]) == ["two_view"]
     with pytest.raises(HohonetError, match="has layout labels"):
-        fine_tuning.labelled_tasks(HorizonNetConfig(), stanford, ["train"])
+        training.labelled_tasks(HorizonNetConfig(), stanford, ["train"])
 
 
 def test_a_training_resumes_only_under_the_same_settings_code_data_and_start(rooms, tmp_path):

@@ -11,7 +11,7 @@ import pytest
 
 from hohonet.errors import HohonetError
 from hohonet.files import write_text
-from hohonet_pipeline.workspace import link_code, require_own_code
+from hohonet_pipeline.core.workspace import link_code, require_own_code
 from workspace import PROJECT, Workspace
 
 

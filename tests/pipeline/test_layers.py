@@ -13,10 +13,10 @@ from ruamel.yaml import YAML
 from hohonet.errors import HohonetError
 from hohonet.settings import Settings
 from hohonet.training.recipe import Recipe
+from hohonet_pipeline.config.overrides import merge, parse_assignments
+from hohonet_pipeline.config.study import Study
+from hohonet_pipeline.core.yaml_text import MAX_DEPTH, parse_yaml
 from hohonet_pipeline.sources.settings import SOURCES, load_entries
-from hohonet_pipeline.study.loading import Study
-from hohonet_pipeline.study.overrides import merge, parse_assignments
-from hohonet_pipeline.yaml_text import MAX_DEPTH, parse_yaml
 from workspace import PROJECT, Workspace
 
 EPOCHS, STEPS = {"recipe": {"epochs": 50}}, {"recipe": {"steps": 7}}

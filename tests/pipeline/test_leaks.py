@@ -12,11 +12,11 @@ from ruamel.yaml import YAML
 from hohonet.errors import HohonetError
 from hohonet.files import write_json
 from hohonet.models.checkpoints import load_checkpoint, save_checkpoint
-from hohonet_pipeline.runner import run_stage
+from hohonet_pipeline.config.study import Study
+from hohonet_pipeline.resolve.planning import Planner
 from hohonet_pipeline.stages import report, table
 from hohonet_pipeline.stages.foresight import refuse_overlapping_scores
-from hohonet_pipeline.study.loading import Study
-from hohonet_pipeline.study.planning import Planner
+from hohonet_pipeline.stages.runner import run_stage
 from workspace import PROJECT
 
 SHIPPED = (PROJECT / "params.yaml").read_text()

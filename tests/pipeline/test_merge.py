@@ -8,16 +8,15 @@ import torch
 from PIL import Image
 from typer.testing import CliRunner
 
-from hohonet.data.corner_files import read_corners
+from hohonet.architectures.blind import BlindConfig
 from hohonet.data.images import read_image, write_image
+from hohonet.data.label_files import read_corners
 from hohonet.errors import HohonetError
 from hohonet.geometry import sphere
 from hohonet.geometry.layout import Layout
 from hohonet.geometry.pose import Pose
 from hohonet.geometry.rotation import orientation, rotate_panorama
-from hohonet.inference.merge import merge_panoramas
-from hohonet.inference.rough_pose import parse_pose, pose_from_pixels
-from hohonet.models.architectures.blind import BlindConfig
+from hohonet.inference.merge import merge_panoramas, parse_pose, pose_from_pixels
 from hohonet.models.checkpoints import save_checkpoint
 from hohonet_pipeline.cli import app
 from photo_forms import gpano

@@ -10,7 +10,7 @@ from hohonet.data.synthetic.generate import Homes, generate
 from hohonet.models.network import parse_architecture
 from hohonet.training.evaluator import evaluate
 from hohonet.training.trainer import train
-from hohonet_pipeline.study.loading import Study
+from hohonet_pipeline.config.study import Study
 from workspace import PROJECT, Workspace
 
 pytestmark = pytest.mark.slow

@@ -9,11 +9,10 @@ from dvc.utils.hydra import apply_overrides
 from hohonet.errors import HohonetError
 from hohonet.files import write_text
 from hohonet.models.network import parse_architecture
-from hohonet_pipeline.fingerprints import ONLOOKERS, modules_in
-from hohonet_pipeline.study.loading import Study
-from hohonet_pipeline.study.planning import Planner
-from hohonet_pipeline.study.resolving import write_plans
-from hohonet_pipeline.yaml_text import parse_yaml
+from hohonet_pipeline.config.study import Study
+from hohonet_pipeline.core.fingerprints import ONLOOKERS, modules_in
+from hohonet_pipeline.core.yaml_text import parse_yaml
+from hohonet_pipeline.resolve.planning import Planner, write_plans
 from workspace import PROJECT
 
 PARAMS = (PROJECT / "params.yaml").read_text()

@@ -3,11 +3,11 @@ import subprocess
 import pytest
 
 from folder_rig import ROOM, pictures
-from hohonet.data.corner_files import write_corners
+from hohonet.data.label_files import write_corners
 from hohonet.errors import HohonetError
 from hohonet.files import write_text
-from hohonet_pipeline.commands.prepare import prepare
-from hohonet_pipeline.standalone.own_data import opened
+from hohonet_pipeline.cli.own_data import prepare
+from hohonet_pipeline.stages.own_data import opened
 
 
 @pytest.fixture

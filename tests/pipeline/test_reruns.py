@@ -118,7 +118,7 @@ def test_another_seed_trains_only_the_new_one(study):
 
 
 def test_a_new_model_is_one_file_and_one_entry_and_runs_alone(study):
-    (study.folder / "hohonet/models/architectures/tiny.py").write_text(NEW_MODEL)
+    (study.folder / "hohonet/architectures/tiny.py").write_text(NEW_MODEL)
     with study.params() as params:
         params["experiments"]["tiny"] = params["experiments"]["blind"] | {"row": "=Tiny|<b>", "model": {"name": "tiny"}}
     assert study.repro() == {"train@tiny", "score@tiny", "table@depth", "report@main"}
@@ -138,7 +138,7 @@ def test_a_metric_or_the_report_retrains_nothing(study):
 @pytest.mark.parametrize(
     ("file", "stale"),
     [
-        ("models/heads.py", {"first"}),
+        ("models/columns.py", {"first"}),
         ("tasks/depth/objective.py", {"first", "blind", "tiny"}),
         ("training/trainer.py", {"first", "blind", "tiny"}),
     ],

@@ -168,7 +168,7 @@ def test_lineage_says_which_of_the_recorded_versions_and_settings_are_not_todays
 def test_lineage_loads_neither_torch_nor_mlflow(home):
     imports = home.run(sys.executable, "-X", "importtime", shutil.which("hohonet", path=home.environment["PATH"]),
                        "lineage", "depth", "first").stdout  # fmt: skip
-    assert "hohonet_pipeline.lineage.answer" in imports
+    assert "hohonet_pipeline.checks.lineage.answer" in imports
     assert not [line for line in imports.splitlines() if line.endswith((" torch", " mlflow", " pandas"))]
 
 

@@ -12,12 +12,10 @@ from typer.testing import CliRunner
 from hohonet.data.source import Source
 from hohonet.errors import HohonetError
 from hohonet.files import write_bytes
-from hohonet_pipeline.commands.source import source
+from hohonet_pipeline.cli.pipeline import source
 from hohonet_pipeline.sources import manifest
-from hohonet_pipeline.sources.editing import change_source
-from hohonet_pipeline.sources.needs import missing
-from hohonet_pipeline.sources.origin import open_source
-from hohonet_pipeline.sources.settings import read_sources
+from hohonet_pipeline.sources.origin import missing, open_source
+from hohonet_pipeline.sources.settings import change_source, read_sources
 from hohonet_pipeline.sources.state import fingerprint, is_here, subset_description
 from loopback import zipped
 from workspace import PROJECT

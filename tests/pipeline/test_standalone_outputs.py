@@ -12,9 +12,8 @@ import pytest
 from hohonet.errors import HohonetError
 from hohonet.files import write_text
 from hohonet.models.checkpoints import load_checkpoint, save_checkpoint
-from hohonet_pipeline.commands.evaluate import evaluate
-from hohonet_pipeline.commands.train import train
-from hohonet_pipeline.standalone import training
+from hohonet_pipeline.cli import training
+from hohonet_pipeline.cli.own_data import evaluate, train
 from small import small_hohonet
 from workspace import PROJECT
 
@@ -146,7 +145,7 @@ def test_the_snapshot_and_the_tracking_store_of_a_real_training_are_kept_from_gi
     monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
     monkeypatch.setenv("HOHONET_SNAPSHOT_SECONDS", "0")
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):  # noqa: PT012
-        patch.setattr("hohonet_pipeline.tracking.LiveRun.__call__", stop)
+        patch.setattr("hohonet_pipeline.tracking.publishing.LiveRun.__call__", stop)
         train(photographs, MODEL, **arguments)
     assert (len(list(Path().glob("*.resume"))), offered_to_git()) == (1, set())
     train(photographs, MODEL, **arguments)

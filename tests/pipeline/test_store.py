@@ -12,12 +12,12 @@ from typer.testing import CliRunner
 
 from hohonet.errors import HohonetError
 from hohonet.files import sha256, write_text
-from hohonet_pipeline import training
 from hohonet_pipeline.cli import app
-from hohonet_pipeline.reads import NOTES
-from hohonet_pipeline.runner import run_stage
-from hohonet_pipeline.store import Store
-from hohonet_pipeline.study import remembering, resolving
+from hohonet_pipeline.resolve import planning, remembering
+from hohonet_pipeline.stages import training
+from hohonet_pipeline.stages.reads import NOTES
+from hohonet_pipeline.stages.runner import run_stage
+from hohonet_pipeline.stages.store import Store
 from workspace import PROJECT, Workspace
 
 STORE = Store(Path("data/demo/store/first"))
@@ -33,7 +33,7 @@ def prepared(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(workspace.folder)
         CliRunner().invoke(app, ["init", "."])
-        resolving.write_plans()
+        planning.write_plans()
         for stage in ("source", "prepare"):
             run_stage(Path(f"data/demo/plan/{stage}/homes.json"))
     return workspace
@@ -63,7 +63,7 @@ class Study:
         with self.workspace.params() as params:
             params["seeds"], params["experiments"][name] = seeds, params["experiments"]["first"] | {"recipe": recipe}
             params["experiments"][name]["row"] = name
-        resolving.write_plans()
+        planning.write_plans()
         shutil.rmtree(f"data/demo/models/{name}", ignore_errors=True)
         Path(f"data/demo/runs/{name}.json").unlink(missing_ok=True)
         self.trained, self.stop_after = [], stop_after
@@ -75,7 +75,7 @@ class Study:
 
     def edit_the_trainer(self):
         """As far as hashes can tell."""
-        from hohonet_pipeline import fingerprints
+        from hohonet_pipeline.core import fingerprints
 
         before = fingerprints.content_hash
         edited = lambda path: before(path) + "x" * (path.name == "trainer.py")  # noqa: E731
@@ -186,7 +186,7 @@ def test_a_run_records_what_it_was_computed_with(study, monkeypatch):
 
 
 def test_settings_saved_while_they_are_planned_are_the_ones_planned(study, monkeypatch):
-    write_plans, saves = resolving.write_plans, [7]
+    write_plans, saves = planning.write_plans, [7]
 
     def slowly():
         written = write_plans()
@@ -195,7 +195,7 @@ def test_settings_saved_while_they_are_planned_are_the_ones_planned(study, monke
                 params["templates"]["small"]["recipe"]["steps"] = saves.pop()
         return written
 
-    monkeypatch.setattr(resolving, "write_plans", slowly)
+    monkeypatch.setattr(planning, "write_plans", slowly)
     remembering.resolve()
     assert json.loads(Path("data/demo/plan/train/first.json").read_bytes())["plan"]["recipe"]["steps"] == 7
     assert remembering.plans_are_current()

@@ -10,19 +10,18 @@ import pandas as pd
 import pytest
 
 from hohonet.tasks.depth.metrics import DepthSummary
+from hohonet_pipeline.config.study import Study
+from hohonet_pipeline.config.tables import View
 from hohonet_pipeline.reports.canvas import add_legend, canvas
-from hohonet_pipeline.reports.cells import Cell, Measured
+from hohonet_pipeline.reports.cells import Cell, Measured, published
 from hohonet_pipeline.reports.claims import judge_claims
+from hohonet_pipeline.reports.claims import tests_grid as paired_grid
 from hohonet_pipeline.reports.grids import make_grids
-from hohonet_pipeline.reports.markdown import escape
-from hohonet_pipeline.reports.paired import tests_grid as paired_grid
-from hohonet_pipeline.reports.published import published
+from hohonet_pipeline.reports.pages import escape
 from hohonet_pipeline.reports.rows import Row
-from hohonet_pipeline.reports.tables import View
+from hohonet_pipeline.resolve.planning import Planner
 from hohonet_pipeline.stages import report
 from hohonet_pipeline.stages import table as table_stage
-from hohonet_pipeline.study.loading import Study
-from hohonet_pipeline.study.planning import Planner
 from workspace import PROJECT
 
 PAPER = Study(PROJECT / "params.yaml", "paper")

@@ -14,9 +14,9 @@ from hohonet.errors import HohonetError
 from hohonet.models.checkpoints import load_checkpoint, save_checkpoint
 from hohonet.training.recipe import Recipe
 from hohonet.training.trainer import train
-from hohonet_pipeline.orphans import is_alive
+from hohonet_pipeline.core.orphans import is_alive
 from hohonet_pipeline.stages import train as stage
-from hohonet_pipeline.torchrun import LOOPBACK
+from hohonet_pipeline.stages.torchrun import LOOPBACK
 from small import small_hohonet
 from workspace import Workspace
 

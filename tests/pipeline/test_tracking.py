@@ -22,11 +22,20 @@ from hohonet.files import sha256
 from hohonet.models.checkpoints import save_checkpoint
 from hohonet.models.network import parse_architecture
 from hohonet.training.recipe import Recipe
-from hohonet_pipeline import tracking
-from hohonet_pipeline.logbook import tracker as tracker_module
-from hohonet_pipeline.logbook.kept import KEPT, count_kept
-from hohonet_pipeline.tracking import PARENT, Entry, LiveRun, Run, Tracker, publish_all, publish_kept, publish_or_keep
-from hohonet_pipeline.training import Training
+from hohonet_pipeline.stages.training import Training
+from hohonet_pipeline.tracking import publishing
+from hohonet_pipeline.tracking import tracker as tracker_module
+from hohonet_pipeline.tracking.kept import KEPT, count_kept
+from hohonet_pipeline.tracking.publishing import (
+    PARENT,
+    Entry,
+    LiveRun,
+    Run,
+    Tracker,
+    publish_all,
+    publish_kept,
+    publish_or_keep,
+)
 from loopback import Server
 from servers import HOST, free_port, mlflow_server
 from workspace import PROJECT, Workspace
@@ -94,7 +103,7 @@ def test_runs_wait_with_their_files_and_are_logged_by_the_next_that_gets_through
 
 def test_a_silent_server_holds_a_training_up_briefly_and_ever_more_rarely(monkeypatch):
     monkeypatch.setattr(tracker_module, "SECONDS_TO_ANSWER", 0.2)
-    monkeypatch.setattr(tracking, "SECONDS_BETWEEN_UPDATES", 0.2)
+    monkeypatch.setattr(publishing, "SECONDS_BETWEEN_UPDATES", 0.2)
     live = LiveRun(Run("a", "train a"))
     with away(monkeypatch, silent=True):
         time.sleep(0.2)

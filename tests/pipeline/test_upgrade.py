@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from hohonet_pipeline.store import Store
-from hohonet_pipeline.study.keeping import keep_trainings
+from hohonet_pipeline.resolve.keeping import keep_trainings
+from hohonet_pipeline.stages.store import Store
 from workspace import PROJECT, Workspace, wait_until
 
 RELEASE = "c5e3987"

@@ -5,9 +5,9 @@ import shutil
 import pytest
 
 import hohonet
-from hohonet_pipeline.standalone.default_weights import STARTER, default_weights
-from hohonet_pipeline.study.loading import Study
-from hohonet_pipeline.study.planning import Planner
+from hohonet_pipeline.cli.pictures import STARTER, default_weights
+from hohonet_pipeline.config.study import Study
+from hohonet_pipeline.resolve.planning import Planner
 from workspace import PROJECT, Workspace
 
 FILES = ("dvc.yaml", "params.yaml", ".gitignore", ".dvcignore", ".dvc/config", ".dvc/.gitignore")

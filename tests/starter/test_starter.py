@@ -11,6 +11,8 @@ import pytest
 import torch
 
 import hohonet
+from hohonet.architectures.starter.layers import BoundaryHead
+from hohonet.architectures.starter.network import StarterConfig
 from hohonet.data.augment import Augmentation
 from hohonet.data.checks import require_sound
 from hohonet.data.prepare import prepare
@@ -19,8 +21,6 @@ from hohonet.data.synthetic.generate import Homes, generate
 from hohonet.errors import HohonetError
 from hohonet.geometry import sphere
 from hohonet.geometry.layout import Layout
-from hohonet.models.architectures.starter import StarterConfig
-from hohonet.models.boundary_head import BoundaryHead
 from hohonet.models.checkpoints import save_checkpoint
 from hohonet.tasks.objective import make_objective
 from hohonet.training.batches import Batches
@@ -128,7 +128,9 @@ class HasNothing(BaseHTTPRequestHandler):
 
 @pytest.mark.slow
 def test_a_failed_download_is_an_error_and_never_a_random_start(tmp_path):
-    program = "from hohonet.models.dinov2 import *; Dinov2(DinoSettings(blocks=[1]), 32).load_pretrained()"
+    program = (
+        "from hohonet.architectures.starter.layers import *; Dinov2(DinoSettings(blocks=[1]), 32).load_pretrained()"
+    )
     with HTTPServer(("127.0.0.1", 0), HasNothing) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         hub = {"HF_HUB_CACHE": str(tmp_path), "HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}"}
@@ -156,7 +158,7 @@ class Columns(torch.nn.Module):
 
 
 def test_turned_tokens_and_pixels_give_outputs_in_the_pictures_own_frame(monkeypatch):
-    monkeypatch.setattr("hohonet.tasks.starter.TOKEN_DROPOUT", 0)
+    monkeypatch.setattr("hohonet.architectures.starter.objective.TOKEN_DROPOUT", 0)
     x = torch.arange(8.0).repeat_interleave(16).expand(1, 3, 64, 128)
     objective, batch = make_objective(tiny(), Augmentation()), {"input": x, "item": torch.zeros(1), "gain": 1}
     torch.manual_seed(0)

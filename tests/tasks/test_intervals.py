@@ -2,8 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from hohonet.tasks.comparison import compare
-from hohonet.tasks.summary import Metric, Summary
+from hohonet.tasks.summary import Metric, Summary, compare
 
 
 class Errors(Summary):

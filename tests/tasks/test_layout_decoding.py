@@ -3,12 +3,12 @@ import pytest
 import torch
 from scipy.special import logit
 
+from hohonet.architectures.layoutnet.decoding import refine_layout
 from hohonet.data.augment import Augmentation
 from hohonet.errors import HohonetError
 from hohonet.geometry.layout import Layout
 from hohonet.models.network import parse_architecture
 from hohonet.tasks.layout.decoding import make_decoder
-from hohonet.tasks.layout.layoutnet.refinement import refine_layout
 from hohonet.tasks.layout.metrics import LayoutSummary, score_layout
 from hohonet.tasks.objective import make_objective
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from sklearn import metrics as independent
 
 import hohonet
-from hohonet.data.classes import CLASSES, UNLABELLED
+from hohonet.data.record import CLASSES, UNLABELLED
 from hohonet.tasks.depth.metrics import DepthSummary, score_depth
 from hohonet.tasks.semantic.metrics import SemanticSummary, confusion_matrix
 

@@ -13,7 +13,7 @@ from hohonet.errors import HohonetError
 from hohonet.inference.batch import Batch
 from hohonet.models.checkpoints import save_checkpoint
 from hohonet.tasks.saved import SavedPredictions
-from hohonet_pipeline.commands.evaluate import evaluate
+from hohonet_pipeline.cli.own_data import evaluate
 from small import small_hohonet
 from sources import load, synthetic
 

@@ -5,14 +5,13 @@ import pytest
 import shapely
 import torch
 
+from hohonet.architectures.blind import BlindConfig
 from hohonet.data.augment import Augmentation
 from hohonet.errors import HohonetError
 from hohonet.geometry.layout import Layout
-from hohonet.geometry.polygons import iou
+from hohonet.geometry.polygons import edge_facings, iou, off_axis, room_yaw
 from hohonet.geometry.pose import Pose
-from hohonet.geometry.snapping import edge_facings, off_axis, room_yaw
-from hohonet.inference.gallery import make_gallery
-from hohonet.models.architectures.blind import BlindConfig
+from hohonet.tasks.gallery import make_gallery
 from hohonet.tasks.objective import make_objective
 from hohonet.tasks.summary import make_summary
 from hohonet.tasks.two_view.decoding import JointMask, vanishing_angle

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from hohonet.data.corner_files import write_corners
 from hohonet.data.images import read_values, write_image
+from hohonet.data.label_files import write_corners
 from hohonet.errors import HohonetError
-from hohonet.inference.gallery import make_gallery
 from hohonet.models.network import Network
+from hohonet.tasks.gallery import make_gallery
 from hohonet.tasks.saved import SavedPredictions
 from hohonet.training.evaluator import evaluate
 from small import small_hohonet

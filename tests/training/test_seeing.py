@@ -8,16 +8,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from hohonet.architectures.blind import BlindConfig
 from hohonet.data.cache import Cache
 from hohonet.data.images import resize_image, write_image
 from hohonet.data.prepare import prepare
 from hohonet.data.source import Source
 from hohonet.errors import HohonetError
-from hohonet.models.architectures.blind import BlindConfig
 from hohonet.models.checkpoints import load_checkpoint, save_checkpoint
-from hohonet.models.seen import MARK_BYTES, Seen
+from hohonet.models.network import MARK_BYTES, Seen
+from hohonet.training.evaluator import ScoredPanoramas
 from hohonet.training.recipe import Recipe
-from hohonet.training.recognising import ScoredPanoramas
 from hohonet.training.seeing import seen_by
 from hohonet.training.trainer import train
 from small import small_hohonet

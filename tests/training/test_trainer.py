@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 import torch
 
+from hohonet.architectures.blind import BlindConfig
 from hohonet.data.augment import Augmentation
-from hohonet.data.classes import CLASSES, UNLABELLED
+from hohonet.data.record import CLASSES, UNLABELLED
 from hohonet.errors import HohonetError
-from hohonet.models.architectures.blind import BlindConfig
-from hohonet.tasks.depth.gradients import gradient_loss
+from hohonet.tasks.depth.objective import gradient_loss
 from hohonet.tasks.objective import make_objective
 from hohonet.training.batches import Batches
 from hohonet.training.evaluator import evaluate

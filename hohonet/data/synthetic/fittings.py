@@ -1,6 +1,6 @@
 """What stays when a home is empty: kitchens, bathrooms and the like. They are drawn as furniture is."""
 
-from hohonet.data.synthetic import textures
+from hohonet.data.synthetic import materials
 from hohonet.data.synthetic.furniture import Size, fronts, oddments
 from hohonet.data.synthetic.materials import BLACK, CHINA, MIRROR, SCREEN, STEEL, Palette
 from hohonet.data.synthetic.mesh import Pen, centred
@@ -91,7 +91,7 @@ def fireplace(pen: Pen, palette: Palette, size: Size) -> None:
 
 
 def radiator(pen: Pen, palette: Palette, size: Size) -> None:
-    fins = palette.patterned(textures.stripes, palette.white().colour, 0.7)
+    fins = palette.patterned(materials.stripes, palette.white().colour, 0.7)
     pen.box(centred(size.width), (0.03, size.depth), (0.12, size.height), fins)
 
 

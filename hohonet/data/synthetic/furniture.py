@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hohonet.data.synthetic import textures
+from hohonet.data.synthetic import materials
 from hohonet.data.synthetic.materials import BLACK, BULB, MIRROR, SCREEN, STEEL, Material, Palette, colour
 from hohonet.data.synthetic.mesh import Pen, Span, centred
 
@@ -116,7 +116,7 @@ def bookcase(pen: Pen, palette: Palette, size: Size) -> None:
         pen.box(centred(size.width - 0.06), (0, size.depth), (z, z + 0.03), wood)
         if z < shelves[-1] and chance.happens(0.85):
             row = (0.03 - half * chance.triangular(0, 1, 1), half * chance.triangular(0, 1, 1) - 0.03)
-            spines = palette.patterned(textures.books, colour(0.08, 0.15, 0.5), 1.8)
+            spines = palette.patterned(materials.books, colour(0.08, 0.15, 0.5), 1.8)
             pen.box(row, (0.04, size.depth - 0.04), (z + 0.03, z + chance.uniform(0.2, 0.3)), spines)
 
 
@@ -157,7 +157,7 @@ def boxes(pen: Pen, palette: Palette, size: Size) -> None:
 
 def painting(pen: Pen, palette: Palette, size: Size) -> None:
     pen.box(centred(size.width), (0, size.depth), (0, size.height), palette.veneer())
-    canvas = MIRROR if palette.chance.happens(0.12) else palette.artwork(textures.picture, palette.neutral(0.4, 0.75))
+    canvas = MIRROR if palette.chance.happens(0.12) else palette.artwork(materials.picture, palette.neutral(0.4, 0.75))
     pen.panel(centred(size.width - 0.08), size.depth + 0.003, (0.04, size.height - 0.04), canvas)
 
 
@@ -166,6 +166,6 @@ def board(pen: Pen, palette: Palette, size: Size) -> None:
     pen.box(centred(size.width), (0, size.depth), (0, size.height), STEEL)
     pen.box(centred(0.6 * size.width), (0, 0.08), (-0.025, 0), STEEL)
     face = palette.artwork(
-        textures.writing, palette.chance.pick({colour(0.6, 0.03, 0.97): 5, colour(0.4, 0.4, 0.3): 1})
+        materials.writing, palette.chance.pick({colour(0.6, 0.03, 0.97): 5, colour(0.4, 0.4, 0.3): 1})
     )
     pen.panel(centred(size.width - 0.06), size.depth + 0.003, (0.03, size.height - 0.03), face)

@@ -6,19 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 import shapely
 
-from hohonet.data.synthetic import ceiling, textures
+from hohonet.data.synthetic import materials, shell
 from hohonet.data.synthetic.chance import Chance
 from hohonet.data.synthetic.furnishing import Furnisher
-from hohonet.data.synthetic.holes import cut_holes
 from hohonet.data.synthetic.materials import Palette
 from hohonet.data.synthetic.mesh import Mesh, Pen
 from hohonet.data.synthetic.plan import Hole, Room, Wall, draw_plan
-from hohonet.data.synthetic.scene import Scene
-from hohonet.data.synthetic.shell import build_shell
+from hohonet.data.synthetic.rendering import Scene
+from hohonet.data.synthetic.shell import build_shell, cut_holes
+from hohonet.geometry.layout import visible_ring
 from hohonet.geometry.pose import Pose
 from hohonet.geometry.rotation import orientation
 from hohonet.geometry.sphere import pixel_rays
-from hohonet.geometry.visibility import visible_ring
 
 
 @dataclass(frozen=True)
@@ -86,7 +85,7 @@ class Home:
         for room in self.rooms:
             uses = _uses(chance, room, workplace)
             floor = palette.main_floor if chance.happens(0.55) else palette.floor()
-            if "WC" in uses or ("kitchen" in uses and floor.pattern is textures.carpet):
+            if "WC" in uses or ("kitchen" in uses and floor.pattern is materials.carpet):
                 floor = palette.tiling(2.2)
             paint = palette.main_wall if chance.happens(0.65) else palette.paint()
             standing = build_shell(pen, palette, room, floor, paint)
@@ -95,10 +94,10 @@ class Home:
             for part, use in zip(room.parts, uses, strict=True):
                 furnisher.furnish(part, use, columns=chance.happens(exposed))
                 if chance.happens(0.3 if use == "closet" else 0.75) or not (daylit or use == "closet"):
-                    ceiling.lamps(pen, palette, part, room.height)
+                    shell.lamps(pen, palette, part, room.height)
                 if chance.happens(exposed):
-                    ceiling.beams(pen, palette, part, room.height)
-            ceiling.headers(pen, palette, room, paint)
+                    shell.beams(pen, palette, part, room.height)
+            shell.headers(pen, palette, room, paint)
             reach += [room.outline] * (len(pen.mesh.lights) - len(reach))
             free = room.outline.buffer(-0.3, 2) - shapely.union_all(standing).buffer(0.25, 2)
             self.areas += [Area(room, part, use, free & part) for part, use in zip(room.parts, uses, strict=True)]

@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 from numpy.typing import ArrayLike
 
-from hohonet.data.classes import CLASSES
+from hohonet.data.record import CLASSES
 from hohonet.data.synthetic.materials import Material
 from hohonet.data.synthetic.plan import Wall
 

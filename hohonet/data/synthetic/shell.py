@@ -1,20 +1,136 @@
-"""The building itself: floors, ceilings, walls, doors and windows."""
+"""A synthetic home's bare rooms: walls with their doors and windows, floors and ceilings."""
 
 import math
 from dataclasses import replace
-from itertools import pairwise
+from itertools import combinations, pairwise, product
 
 import numpy as np
 import shapely
 
-from hohonet.data.synthetic import textures
-from hohonet.data.synthetic.materials import BLACK, MIRROR, STEEL, Material, Palette, colour
+from hohonet.data.synthetic import materials
+from hohonet.data.synthetic.chance import Chance
+from hohonet.data.synthetic.materials import BLACK, BULB, MIRROR, STEEL, Material, Palette, colour
 from hohonet.data.synthetic.mesh import Pen, Span, centred
 from hohonet.data.synthetic.plan import WALL_THICKNESS, Hole, Room, Wall
+
+MARGIN = 0.14
+
+HEADROOM = 2.12
 
 # Each room builds its own half of a wall.
 REVEAL = WALL_THICKNESS / 2
 SUNLIGHT = 3.0
+
+
+def cut_holes(chance: Chance, rooms: list[Room]) -> None:
+    door_height = chance.uniform(1.98, 2.12)
+    for first, second in combinations([room for room in rooms if not room.host], 2):
+        if shapely.dwithin(first.outline, second.outline, WALL_THICKNESS + 0.01):
+            lonely = not all(any(wall.holes for wall in room.walls) for room in (first, second))
+            if lonely or chance.happens(0.7):
+                swings_into, other = chance.sample([first, second], 2)
+                _connect(chance, swings_into, other, door_height)
+    indoors = shapely.union_all([room.outline for room in rooms])
+    for room in rooms:
+        if room.host:
+            _connect(chance, room.host, room, door_height)
+    for room in (room for room in rooms if not room.host):
+        sill = chance.pick({chance.uniform(0.7, 1.1): 5, chance.uniform(0.35, 0.7): 1.5})
+        lintel = min(room.height - 0.15, door_height + chance.uniform(0, 0.4))
+        for wall in room.walls:
+            outside = not wall.strip(0.05, wall.length - 0.05, -1, -0.05).intersects(indoors)
+            if outside and chance.happens(0.7):
+                width = chance.uniform(0.7, 2.3)
+                for _ in range(1 + int(wall.length / 2.5)):
+                    _add(chance, wall, "window", width, 0.08 if chance.happens(0.12) else sill, lintel)
+            for _ in range(1 + int(wall.length / 4)):
+                if chance.happens(0.22):
+                    _add(chance, wall, "door", chance.choice([0.6, 0.7, 0.8, 0.9, 1.3, 1.6, 2.2]), 0, door_height)
+
+
+def _connect(chance: Chance, first: Room, second: Room, height: float) -> None:
+    width = chance.uniform(1.1, 1.7) if chance.happens(0.1) else chance.uniform(0.7, 0.95)
+    twins = sorted(second.walls, key=lambda twin: -twin.length)
+    if second.host and twins[-1].length < 1:
+        width = max(twins[0].length * chance.uniform(0.6, 1) - 2.1 * MARGIN, 0.7)
+    for twin, wall in product(twins, first.walls):
+        gap = (wall.start - twin.start) @ wall.inward
+        if wall.along @ twin.along > -0.9999 or abs(gap - WALL_THICKNESS) > 1e-4:
+            continue
+        far = float((twin.start - wall.start) @ wall.along)
+        low, high = max(0, far - twin.length) + MARGIN, min(wall.length, far) - MARGIN - width
+        if low < high:
+            start = chance.choice([low, high, chance.uniform(low, high)])
+            slides = width > 1.1 and chance.happens(0.6 if second.host else 0.2)
+            wall.holes.append(Hole("door", start, start + width, 0, height, True, chance.happens(0.92), slides))
+            twin.holes.append(Hole("door", far - start - width, far - start, 0, height, True, False))
+            return
+
+
+def _add(chance: Chance, wall: Wall, kind: str, width: float, bottom: float, top: float) -> None:
+    if (slack := wall.length - width - 4 * MARGIN) > 0:
+        start = 2 * MARGIN + chance.triangular(0, slack)
+        if all(start > hole.end + 2 * MARGIN or start + width < hole.start - 2 * MARGIN for hole in wall.holes):
+            slides = width > 1.1 and chance.happens(0.5)
+            wall.holes.append(Hole(kind, start, start + width, bottom, top, slides=slides))
+
+
+def beams(pen: Pen, palette: Palette, part: shapely.Polygon, top: float) -> None:
+    chance = palette.chance
+    x0, y0, x1, y1 = part.bounds
+    width, drop = chance.uniform(0.18, 0.4), min(chance.uniform(0.2, 0.4), top - HEADROOM)
+    finish = chance.choice([palette.structure, palette.ceiling, palette.timber])
+    lengthwise = x1 - x0 > y1 - y0
+    for at in _spread(*((x0, x1) if lengthwise else (y0, y1)), chance.uniform(1.4, 3)):
+        across = (at - width / 2, at + width / 2)
+        x, y = (across, (y0, y1)) if lengthwise else ((x0, x1), across)
+        pen.of("beam").box(x, y, (top - drop, top + 0.01), finish)
+
+
+def headers(pen: Pen, palette: Palette, room: Room, paint: Material) -> None:
+    """Many openings between the parts of a room stop short of the ceiling."""
+    gaps = [ends for part in room.parts for ends in room.openings(part)]
+    # Each gap is listed from both sides, in opposite directions.
+    for gap in (Wall(*ends) for ends in gaps if (ends[1] - ends[0]).sum() > 0):
+        if palette.chance.happens(0.3):
+            z = (palette.chance.uniform(HEADROOM, room.height - 0.15), room.height + 0.01)
+            pen.of("beam").along(gap).box((0, gap.length), centred(WALL_THICKNESS - 0.004), z, paint)
+
+
+def lamps(pen: Pen, palette: Palette, part: shapely.Polygon, top: float) -> None:
+    chance = palette.chance
+    kind = chance.pick({"dome": 4, "spots": 3, "panel": 1, "pendant": 1.5, "fan": 0.7})
+    downward = kind in ("spots", "panel")
+    x0, y0, x1, y1 = part.bounds
+    grid = product(_spread(x0, x1, 2 if downward else 4), _spread(y0, y1, 2 if downward else 4))
+    spots = [spot for spot in grid if shapely.contains_xy(part, *spot)] or part.representative_point().coords
+    tint = np.array(colour(0.09, chance.uniform(0.02, 0.24), 1))
+    power = tint * (part.area + 4) / len(spots) * chance.uniform(0.06, 0.22)
+    drop = min(0.6, top - 2.05) if kind in ("pendant", "fan") else 0.1
+    for x, y in spots:
+        lamp = pen.at(x, y, top)
+        _fixture(lamp, palette, kind, drop)
+        if downward:
+            lamp.light((0, 0, -0.1), 2.4 * power, (0, 0, -1), 0.05, focus=3 if kind == "spots" else 1)
+        else:
+            lamp.light((0, 0, -max(drop, 0.4)), power, None, 0.45)
+
+
+def _fixture(pen: Pen, palette: Palette, kind: str, drop: float) -> None:
+    if kind == "spots":
+        pen.of("ceiling").turned([(0, -0.012), (0.075, -0.01)], BULB)
+    elif kind == "panel":
+        pen.box(centred(1.1), centred(0.3), (-0.04, 0.01), BULB)
+    else:
+        pen.turned([(0, -drop), (0.13, 0.03 - drop), (0.18, 0.1 - drop), (0, 0.11 - drop)], BULB)
+        pen.box(centred(0.025), centred(0.025), (0.1 - drop, 0.01), BLACK)
+    for blade in range(5 if kind == "fan" else 0):
+        pen.at(z=0.13 - drop, turn=blade * math.tau / 5).box((0.1, 0.62), centred(0.12), (0, 0.01), palette.door)
+
+
+def _spread(low: float, high: float, spacing: float) -> np.ndarray:
+    count = max(1, round((high - low) / spacing))
+    return low + (high - low) * (np.arange(count) + 0.5) / count
 
 
 def build_shell(pen: Pen, palette: Palette, room: Room, floor: Material, paint: Material) -> list[shapely.Polygon]:
@@ -123,7 +239,7 @@ def _sun_patches(pen: Pen, sun: np.ndarray, room: Room, wall: Wall, hole: Hole, 
 
 def _window(pen: Pen, palette: Palette, hole: Hole, dressing: str) -> None:
     chance, width, height = palette.chance, hole.end - hole.start, hole.top - hole.bottom
-    view = palette.artwork(textures.outdoors, colour(0, 0, 1))
+    view = palette.artwork(materials.outdoors, colour(0, 0, 1))
     glass = replace(view, glow=chance.triangular(0.5, 4, 0.8), has_depth=chance.happens(0.75))
     pen.panel(centred(width), -REVEAL + 0.005, (hole.bottom, hole.top), glass)
     for x in np.linspace(-width / 2, width / 2, max(1, round(width / 0.8)) + 1):
@@ -131,11 +247,11 @@ def _window(pen: Pen, palette: Palette, hole: Hole, dressing: str) -> None:
     for z in np.linspace(hole.bottom, hole.top, chance.choice([2, 2, 3, 4])):
         pen.box(centred(width), (-REVEAL, -0.024), (z - 0.022, z + 0.022), palette.trim)
     if dressing == "blind":
-        slats = replace(palette.patterned(textures.stripes, palette.neutral(0.8, 0.95), 0.9), turn=math.pi / 2)
+        slats = replace(palette.patterned(materials.stripes, palette.neutral(0.8, 0.95), 0.9), turn=math.pi / 2)
         drop = height * chance.uniform(0.15, 1)
         pen.panel(centred(width), -0.01, (hole.top - drop, hole.top), replace(slats, glow=chance.uniform(0.5, 1.2)))
     elif dressing == "curtains":
-        folds = palette.patterned(textures.stripes, palette.fabric().colour, 1.6)
+        folds = palette.patterned(materials.stripes, palette.fabric().colour, 1.6)
         for side in (-1, 1):
             x = (side * width * chance.uniform(0.25, 0.45), side * (width / 2 + 0.13))
             pen.of("clutter").box(x, (0.06, 0.12), (0.05, hole.top + 0.12), folds)

@@ -26,7 +26,8 @@ CODE = (
     "geometry/*.py",
     "inference/engines/*.py",
     "inference/tuning.py",
-    "data/tensors.py",
+    "data/augment.py",
+    "architectures/**/*.py",
     "devices.py",
 )
 LIBRARIES = ("torch", "timm", "openvino", "nncf")

@@ -6,8 +6,7 @@ from itertools import cycle, islice
 
 import numpy as np
 
-from hohonet.inference.engines.engine import Pictures
-from hohonet.inference.engines.pixels import single_inputs
+from hohonet.inference.engines.engine import Pictures, single_inputs
 
 Inputs = list[np.ndarray]
 

@@ -5,7 +5,7 @@ import warnings
 
 import torch
 
-from hohonet.inference.engines.pixels import FromPixels
+from hohonet.inference.engines.engine import FromPixels
 from hohonet.inference.engines.runtime import openvino
 from hohonet.inference.tuning import Tuned
 from hohonet.models.network import Network

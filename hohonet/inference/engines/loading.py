@@ -11,10 +11,9 @@ from hohonet.errors import HohonetError
 from hohonet.files import sha256
 from hohonet.inference.engines import cache, runtime
 from hohonet.inference.engines.calibration import Calibration
-from hohonet.inference.engines.cuda_engine import CudaEngine
 from hohonet.inference.engines.engine import Engine
 from hohonet.inference.engines.openvino_engine import Int8Engine, OpenVinoEngine
-from hohonet.inference.engines.torch_engine import TorchEngine
+from hohonet.inference.engines.torch_engine import CudaEngine, TorchEngine
 from hohonet.models.loading import load_model
 from hohonet.models.network import Architecture, Network, parse_architecture
 from hohonet.settings import unknown

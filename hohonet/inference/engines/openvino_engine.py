@@ -6,15 +6,13 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from hohonet.inference.engines import cache, runtime
-from hohonet.inference.engines.accuracy import AccuracyCost
 from hohonet.inference.engines.calibration import Calibration, Inputs
 from hohonet.inference.engines.conversion import convert
-from hohonet.inference.engines.engine import Engine, Pictures, checked_depths
-from hohonet.inference.engines.pixels import single_inputs
+from hohonet.inference.engines.engine import AccuracyCost, Engine, Pictures, checked_depths, single_inputs
 from hohonet.inference.engines.quantising import quantise
 from hohonet.inference.engines.runtime import openvino
 from hohonet.models.network import Architecture, Network, parse_architecture
-from hohonet.tasks.outputs import Outputs
+from hohonet.tasks.scorer import Outputs
 
 TRUNK, REST = "trunk.blob", "rest.blob"
 

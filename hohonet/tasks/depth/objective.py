@@ -1,8 +1,25 @@
+"""How depth is trained: L1 where it is known, and if the recipe asks, on its gradients too."""
+
+import torch
 from torch import Tensor
+from torch.nn.functional import interpolate
 
 from hohonet.data.augment import Batch
-from hohonet.tasks.masking import masked_mean
-from hohonet.tasks.objective import Objective
+from hohonet.tasks.objective import Objective, masked_mean
+
+DISTANCES = (1, 4)  # in pixels
+
+
+def gradient_loss(prediction: Tensor, truth: Tensor) -> Tensor:
+    """L1 on the differences along rows, which wrap around, plus that along columns, where both pixels have depth."""
+    truth = interpolate(truth, prediction.shape[2:], mode="nearest-exact")  # a network may train at a coarser size
+    error, known, terms = prediction - truth, truth > 0, []
+    for step in DISTANCES:
+        across = masked_mean((error - error.roll(step, -1)).abs(), known & known.roll(step, -1))
+        below, above = slice(step, None), slice(None, -step)
+        down = masked_mean((error[:, :, below] - error[:, :, above]).abs(), known[:, :, below] & known[:, :, above])
+        terms.append(across + down)
+    return torch.stack(terms).mean()
 
 
 class DepthObjective(Objective):

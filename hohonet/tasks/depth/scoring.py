@@ -1,3 +1,5 @@
+"""Scoring depth under each protocol, and its gallery."""
+
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache, partial
@@ -7,11 +9,11 @@ import numpy as np
 
 from hohonet.data.cache import Cache
 from hohonet.data.record import Record
-from hohonet.geometry.levelling import estimate_levelling
+from hohonet.geometry.alignment import estimate_levelling
 from hohonet.geometry.rotation import orientation, rotate_panorama
 from hohonet.tasks.depth.metrics import PROTOCOLS, score_depth
-from hohonet.tasks.outputs import Outputs
-from hohonet.tasks.scorer import Scorer
+from hohonet.tasks.gallery import NEAR, Gallery, colour_depth
+from hohonet.tasks.scorer import Outputs, Scorer
 
 # Turning a picture blurs it, so it is turned at up to this height and reduced afterwards.
 TURNING_HEIGHT = 512
@@ -56,3 +58,11 @@ def _turn(record: Record, axes: np.ndarray) -> Record:
     assert record.depth is not None
     image, depth = rotate_panorama(record.image, axes), rotate_panorama(record.depth, axes, nearest=True)
     return Record(record.id, record.house, record.room, record.split, image, depth)
+
+
+class DepthGallery(Gallery):
+    caption = "Image, truth and prediction. Red is 0.4 m, blue is 10 m, and black is missing."
+
+    def panels(self, case: Record, prediction: np.ndarray) -> list[np.ndarray]:
+        assert case.depth is not None
+        return [case.image, colour_depth(case.depth), colour_depth(prediction.clip(NEAR))]

@@ -5,13 +5,16 @@ from scipy.special import expit
 
 from hohonet import plugins
 from hohonet.errors import HohonetError
+from hohonet.geometry import sphere
 from hohonet.geometry.fitting import fit_layout, trace_layout
-from hohonet.geometry.layout import Layout
+from hohonet.geometry.layout import CORNER_FILE_HEIGHT, Layout
 from hohonet.geometry.manhattan import fit_manhattan
 from hohonet.models.network import Architecture
 from hohonet.settings import unknown
-from hohonet.tasks.lookup import task_module
-from hohonet.tasks.outputs import Outputs
+from hohonet.tasks.scorer import Outputs
+
+# What an empty mask stands for: a room a hand wide, which scores next to nothing.
+NO_ROOM = 0.05 * np.sqrt(2) * sphere.heading(sphere.longitudes(4))
 
 
 class LayoutDecoder:
@@ -45,8 +48,17 @@ class LayoutDecoder:
 
 
 def decoder_module(config: Architecture) -> str:
-    return task_module("layout", "decoding", config.representation)
+    return config.own_module("decoding") or __name__
 
 
 def make_decoder(config: Architecture) -> LayoutDecoder:
-    return plugins.subclass_in(decoder_module(config), LayoutDecoder)(config)
+    own = config.own_module("decoding")
+    return (plugins.subclass_in(own, LayoutDecoder) if own else LayoutDecoder)(config)
+
+
+class OutlineDecoder(LayoutDecoder):
+    """A subclass gives the outline as `raw`; rays cast at it give the boundary."""
+
+    def signals(self, outputs: Outputs) -> tuple[np.ndarray, np.ndarray]:
+        width = 2 * CORNER_FILE_HEIGHT
+        return self.raw(outputs).boundary(width), np.zeros(width)

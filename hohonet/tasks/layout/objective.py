@@ -1,3 +1,5 @@
+"""How a layout is trained by default: per-column boundaries and corners."""
+
 import numpy as np
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, l1_loss
@@ -5,10 +7,21 @@ from torch.nn.functional import binary_cross_entropy_with_logits, l1_loss
 from hohonet.data.augment import Augmentation, Batch, move_layout
 from hohonet.data.record import Record
 from hohonet.errors import HohonetError
-from hohonet.geometry.layout import Layout
+from hohonet.geometry import sphere
+from hohonet.geometry.layout import CORNER_FILE_HEIGHT, Layout, visible_corners
 from hohonet.models.network import Architecture
-from hohonet.tasks.layout.targets import corner_signal
 from hohonet.tasks.objective import Objective
+
+# Per column of a 1024-wide panorama.
+CORNER_DECAY = 0.96
+
+
+def corner_signal(layout: Layout, width: int) -> np.ndarray:
+    """(W,) 1 at each visible corner, and falling away with the angle from it."""
+    corners = sphere.longitude_of(layout.floor[visible_corners(layout)])
+    apart = np.abs(corners[:, None] - sphere.longitudes(width))
+    angle = np.minimum(apart, 2 * np.pi - apart).min(axis=0)
+    return CORNER_DECAY ** (angle * CORNER_FILE_HEIGHT / np.pi)
 
 
 class LayoutObjective(Objective):

@@ -2,7 +2,7 @@
 
 from hohonet.data.cache import Cache
 from hohonet.data.class_lists import classes_of
-from hohonet.data.classes import CLASSES
+from hohonet.data.record import CLASSES
 from hohonet.errors import HohonetError
 from hohonet.models.network import Architecture
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from hohonet.data.classes import CLASSES, UNLABELLED
+from hohonet.data.record import CLASSES, UNLABELLED
 from hohonet.tasks.summary import Estimate, Metric, Summary
 
 if TYPE_CHECKING:

@@ -6,9 +6,8 @@ from torch.nn.functional import cross_entropy
 
 from hohonet.data.augment import Batch
 from hohonet.data.cache import Cache
-from hohonet.data.classes import CLASSES, UNLABELLED
-from hohonet.tasks.masking import masked_mean
-from hohonet.tasks.objective import Objective
+from hohonet.data.record import CLASSES, UNLABELLED
+from hohonet.tasks.objective import Objective, masked_mean
 from hohonet.tasks.semantic.classes import predicted_classes, require_same_classes
 
 # The authors' weights for Stanford2D3D, in the order of CLASSES. A user's own classes weigh the same.

@@ -7,16 +7,16 @@ import numpy as np
 import torch
 from scipy.special import logit
 
-from hohonet.data.tensors import network_input, unit_image
+from hohonet.architectures.psmnet.decoding import mostly_manhattan
+from hohonet.architectures.psmnet.network import PSMNetConfig
+from hohonet.data.augment import network_input, unit_image
 from hohonet.devices import cudnn_kernels
 from hohonet.geometry import sphere
 from hohonet.geometry.alignment import TooFewLines, estimate_alignment
 from hohonet.geometry.layout import Layout
-from hohonet.geometry.mostly_manhattan import mostly_manhattan
 from hohonet.geometry.outlines import simplify_outline, trace_regions
 from hohonet.geometry.pose import Pose
 from hohonet.geometry.registration import merge_layouts, register
-from hohonet.models.architectures.psmnet import PSMNetConfig
 from hohonet.models.network import Network
 from hohonet.tasks.two_view.pairs import pose_vector
 

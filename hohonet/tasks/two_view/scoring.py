@@ -1,4 +1,4 @@
-"""Scoring PSMNet, or any single-view layout network, on pairs."""
+"""Scoring the joint floor and the pose of two views, and their gallery."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -16,6 +16,7 @@ from hohonet.geometry.layout import Layout
 from hohonet.geometry.pose import Pose
 from hohonet.geometry.rotation import orientation, rotate_panorama
 from hohonet.models.network import Architecture, Network
+from hohonet.tasks.gallery import PANEL_HEIGHT, PREDICTION, TRUTH, Gallery, draw_plan
 from hohonet.tasks.layout.decoding import decoder_module, make_decoder
 from hohonet.tasks.scorer import Scorer, run_network
 from hohonet.tasks.two_view.decoding import JointMask, Merged, merge_rooms, run_psmnet, vanishing_angle
@@ -26,6 +27,8 @@ from hohonet.tasks.two_view.pairs import Pair, add_noise, list_pairs
 REMEMBERED = 128
 
 Method = Callable[[str], Merged]
+
+ROUGH = (170, 170, 170)
 
 
 def given_pose(pair: Pair, protocol: str) -> Pose:
@@ -111,3 +114,18 @@ class TwoViewScorer(Scorer):
         (outputs,) = run_network(self.model, [image], None if depth is None else [depth], self.device)
         room = make_decoder(self.model.config).decode(outputs, "manhattan" if manhattan else "fitted")
         return replace(room, floor=room.floor @ axes[:2, :2])
+
+
+class TwoViewGallery(Gallery):
+    caption = (
+        "Both panoramas; their true rooms, the anchor's in blue and the other's under the given pose (grey) and the "
+        "final one (orange); the joint truth (blue) and the prediction (orange)."
+    )
+
+    def panels(self, case: Pair, prediction: Merged) -> list[np.ndarray]:
+        anchor, other = (layout.floor for layout in case.layouts)
+        cameras = np.array([(pose.x, pose.y) for pose in (Pose(), prediction.pose)])
+        rooms = [(prediction.rough.apply(other), ROUGH), (anchor, TRUTH), (prediction.pose.apply(other), PREDICTION)]
+        joint = [(case.joint, TRUTH), (prediction.floor, PREDICTION)]
+        plans = [draw_plan(2 * PANEL_HEIGHT, outlines, cameras) for outlines in (rooms, joint)]
+        return [case.anchor.image, case.other.image, *plans]

@@ -16,16 +16,16 @@ from prefect.futures import PrefectFuture
 
 from hohonet.errors import HohonetError
 from hohonet.files import write_text
+from hohonet_pipeline.core.process import QUIET
 from hohonet_pipeline.flows import transport
-from hohonet_pipeline.flows.carrier import Carrier
 from hohonet_pipeline.flows.jobs import Job, Resources, needs
 from hohonet_pipeline.flows.machine import job_environment
 from hohonet_pipeline.flows.recovery import SCRATCH
 from hohonet_pipeline.flows.schedule import Steps
 from hohonet_pipeline.flows.server import SETTINGS
 from hohonet_pipeline.flows.stage_task import stage_task
+from hohonet_pipeline.flows.transport import Carrier
 from hohonet_pipeline.flows.worker import execute, kill_workers
-from hohonet_pipeline.process import QUIET
 
 TOKEN = SCRATCH / "hohonet-run"
 PASSED_ON = ("HOHONET_", "MLFLOW_")

@@ -8,17 +8,23 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import psutil
 from prefect.futures import PrefectFuture
 from prefect.task_runners import ThreadPoolTaskRunner
 
 from hohonet.errors import HohonetError, TransientError
-from hohonet.parallel import cores
+from hohonet.parallel import cores, memory_limit
+from hohonet_pipeline.core.orphans import SECONDS_BETWEEN_KILLS
 from hohonet_pipeline.flows.jobs import GB, Job, Resources, needs
-from hohonet_pipeline.flows.memory import free_memory
 from hohonet_pipeline.flows.schedule import Steps
 from hohonet_pipeline.flows.stage_task import stage_task
 from hohonet_pipeline.flows.worker import execute, kill_workers
-from hohonet_pipeline.orphans import SECONDS_BETWEEN_KILLS
+
+
+def free_memory(root: Path | None = None) -> int:
+    """The machine's, or less in a container or a batch job."""
+    available: int = psutil.virtual_memory().available
+    return min(available, memory_limit(root) or available)
 
 
 class Machine:

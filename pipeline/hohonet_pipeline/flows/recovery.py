@@ -17,10 +17,9 @@ from ruamel.yaml import YAML, YAMLError
 from voluptuous import Invalid
 
 from hohonet.errors import HohonetError
-from hohonet.files import write_bytes
-from hohonet.locks import exclusive
-from hohonet_pipeline.orphans import is_alive
-from hohonet_pipeline.process import FULL_DISK_ADVICE
+from hohonet.files import exclusive, write_bytes
+from hohonet_pipeline.core.orphans import is_alive
+from hohonet_pipeline.core.process import FULL_DISK_ADVICE
 
 LOCK_FILE = Path("dvc.lock")
 SCRATCH = Path(".dvc/tmp")

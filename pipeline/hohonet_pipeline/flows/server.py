@@ -12,7 +12,7 @@ import httpx
 
 from hohonet.errors import HohonetError
 from hohonet.parallel import ctrl_c
-from hohonet_pipeline.orphans import kill_family
+from hohonet_pipeline.core.orphans import kill_family
 
 SETTINGS = {
     "DO_NOT_TRACK": "1",

@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from hohonet.errors import HohonetError
-from hohonet_pipeline.damage import expose_damage
+from hohonet_pipeline.core.workspace import is_workspace, link_code, resolve_always
+from hohonet_pipeline.core.yaml_text import require_sound_yaml
 from hohonet_pipeline.flows.recovery import sole_run
-from hohonet_pipeline.tracking import publish_kept
-from hohonet_pipeline.workspace import is_workspace, link_code, resolve_always
-from hohonet_pipeline.yaml_text import require_sound_yaml
+from hohonet_pipeline.resolve.damage import expose_damage
+from hohonet_pipeline.tracking.publishing import publish_kept
 
 
 @contextmanager

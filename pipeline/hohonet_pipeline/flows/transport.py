@@ -1,9 +1,11 @@
 """Carrying a stage's files between machines through a DVC remote, by their content."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import multiprocessing
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from dvc.exceptions import DvcException
 from dvc.fs import localfs
@@ -17,9 +19,12 @@ from filelock import FileLock
 from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_exponential
 
 from hohonet.errors import HohonetError, TransientError
+from hohonet.parallel import ctrl_c, end_with_parent
 from hohonet_pipeline.flows.recovery import SCRATCH
 
 HASH = "md5"
+
+Result = TypeVar("Result")
 
 
 def send(root: Path, remote: str, paths: Iterable[Path]) -> dict[Path, str]:
@@ -61,3 +66,31 @@ def _copy(source: Any, target: Any, content: HashInfo, path: Path) -> None:
         failed = True
     if failed:
         raise TransientError(f"{path} could not be carried through the DVC remote")
+
+
+class Carrier:
+    """It is begun when first needed, and again if it is killed: a finished training may be waiting for it."""
+
+    def __init__(self) -> None:
+        self._pool = _new_pool()
+
+    def carry(self, transfer: Callable[..., Result], *arguments: object) -> Generator[Future, None, Result]:
+        """Yields each future that it must wait for."""
+        pool = self._pool
+        try:
+            yield (future := _submit(pool, transfer, *arguments))
+            return future.result()
+        except BrokenExecutor:
+            if self._pool is pool:
+                self._pool = _new_pool()
+        yield (future := _submit(self._pool, transfer, *arguments))
+        return future.result()
+
+
+def _submit(pool: ProcessPoolExecutor, transfer: Callable[..., Result], *arguments: object) -> Future[Result]:
+    with ctrl_c(heard=False):  # the run ends this process itself
+        return pool.submit(transfer, *arguments)
+
+
+def _new_pool() -> ProcessPoolExecutor:
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), initializer=end_with_parent)

@@ -17,9 +17,9 @@ import psutil
 
 from hohonet.errors import HohonetError, TransientError
 from hohonet.parallel import ctrl_c, end_with_parent, limit_threads
+from hohonet_pipeline.core.orphans import kill_family
+from hohonet_pipeline.core.process import TRY_AGAIN
 from hohonet_pipeline.flows.jobs import Job
-from hohonet_pipeline.orphans import kill_family
-from hohonet_pipeline.process import TRY_AGAIN
 
 LINES_OF_AN_ERROR = 12
 LOST = 255  # the exit status that `multiprocessing` gives when it could not read the true one

@@ -1,1 +1,1 @@
-"""What stands behind `tracking`: runs as plain values, their way into MLflow, and their wait when it is away."""
+"""Only the loader of logged models. Each of them names it, so it stays here."""

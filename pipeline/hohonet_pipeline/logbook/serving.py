@@ -8,8 +8,8 @@ import numpy as np
 
 from hohonet.data.photos import Photo
 from hohonet.geometry.layout import Layout
-from hohonet.geometry.pixels import check_rgb
 from hohonet.geometry.pose import Pose
+from hohonet.geometry.sphere import check_rgb
 from hohonet.inference.merge import merge_panoramas
 from hohonet.inference.predictor import Predictor
 from hohonet.inference.views import View

@@ -1,23 +1,40 @@
-"""A table's cells: the lines of results.csv."""
+"""A table's cells: ours, the published ones, and both as results.csv."""
 
+import csv
 import json
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, fields
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-from hohonet.tasks.comparison import Comparison, compare
-from hohonet.tasks.summary import OVERALL, Metric, make_summary
-from hohonet_pipeline.reports.published import published, published_rows
+import pandas as pd
+
+from hohonet.files import write_text
+from hohonet.tasks.summary import OVERALL, Comparison, Metric, compare, make_summary
+from hohonet_pipeline.config.tables import Table, View
 from hohonet_pipeline.reports.rows import Result, Row
-from hohonet_pipeline.reports.tables import Table, View
+
+# table, row, dataset, protocol, stratum, metric
+CellName = tuple[str, str, str, str, str, str]
 
 NOT_RUN, NO_SAMPLES, QUOTED, UNDERTRAINED = "not run", "no samples", "published", "undertrained"
 LEAKED = "trained on test data"
 SPEEDS = (Metric("fps", "FPS", "1/s", True), Metric("tuned_fps", "Tuned FPS", "1/s", True))
 FORWARD_PASS = "forward-pass"
+
+
+@cache
+def published() -> dict[CellName, float]:
+    with Path(__file__).with_name("published.csv").open(encoding="utf-8", newline="") as file:
+        _, *lines = csv.reader(file)
+    return {(a, b, c, d, e, f): float(value) for a, b, c, d, e, f, value in lines}
+
+
+def published_rows(table: str) -> list[str]:
+    """In the paper's order."""
+    return list(dict.fromkeys(row for name, row, *_ in published() if name == table))
 
 
 @dataclass(frozen=True)
@@ -166,3 +183,11 @@ def quoted_cells(table: str, metrics: dict[str, Metric]) -> list[Cell]:
         for name, value in published().items()
         if name[0] == table
     ]
+
+
+def write_results(path: Path, cells: Sequence[Cell]) -> None:
+    frame = pd.DataFrame(cells, columns=[field.name for field in fields(Cell)]).astype({"n": "Int64"})
+    for column in ("row", "dataset", "stratum"):
+        # A spreadsheet would run a name that starts like a formula.
+        frame[column] = frame[column].str.replace(r"^(?=[=+\-@\t\r])", "'", regex=True)
+    write_text(path, frame.to_csv(index=False, float_format="%.6g", lineterminator="\n"))

@@ -11,11 +11,10 @@ import pandas as pd
 
 from hohonet.data.cache import Cache, evenly
 from hohonet.data.class_lists import classes_of
-from hohonet.data.classes import UNLABELLED
 from hohonet.data.images import encode_image
-from hohonet.data.record import Record
+from hohonet.data.record import UNLABELLED, Record
 from hohonet.files import write_bytes
-from hohonet.inference.pictures import CLASS_COLOURS, colour_classes, colour_depth, draw_layout
+from hohonet.tasks.gallery import CLASS_COLOURS, colour_classes, colour_depth, draw_layout
 from hohonet_pipeline.reports.canvas import canvas
 
 SAMPLE_SIZE = 48

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from itertools import compress
 
 from hohonet.tasks.summary import OVERALL, Metric
-from hohonet_pipeline.reports import markdown
+from hohonet_pipeline.config.tables import View
+from hohonet_pipeline.reports import pages
 from hohonet_pipeline.reports.cells import FORWARD_PASS, QUOTED, SPEEDS, Cell
-from hohonet_pipeline.reports.markdown import Markdown, escape
-from hohonet_pipeline.reports.tables import View
+from hohonet_pipeline.reports.pages import Markdown, escape
 
 # A grid with more columns leaves its intervals and counts to results.csv.
 MOST_DETAILED_COLUMNS = 8
@@ -44,7 +44,7 @@ class Grid:
             return Markdown("".join([escape(box[0]), *(f"<br><sub>{escape(text)}</sub>" for text in box[1:])]))
 
         header, *lines = self._boxes(write)
-        return markdown.table(header, lines)
+        return pages.table(header, lines)
 
     def latex(self, caption: str) -> str:
         def write(box: Box) -> str:

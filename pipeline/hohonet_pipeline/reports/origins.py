@@ -4,11 +4,11 @@ from pathlib import Path
 from typing import Any
 
 from hohonet.files import sha256, write_json
-from hohonet_pipeline.environment import environment_in
-from hohonet_pipeline.lineage.record import FORMAT_VERSION, KEPT, RECORD
+from hohonet_pipeline.core.environment import environment_in
+from hohonet_pipeline.core.places import FORMAT_VERSION, KEPT, RECORD
 from hohonet_pipeline.reports.cells import Measured
 from hohonet_pipeline.reports.rows import Result, Row
-from hohonet_pipeline.tracking import current_commit
+from hohonet_pipeline.tracking.publishing import current_commit
 
 
 def write_origins(out: Path, table: Measured, profile: str) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from hohonet.errors import HohonetError
 from hohonet.files import digest, sha256, write_text
 from hohonet.git_ignore import FILE, HEADING
-from hohonet_pipeline.stamps import files_below
+from hohonet_pipeline.core.hashing import files_below
 
 # The one report that a workspace's .gitignore lets through.
 SHARED = Path("reports/demo")

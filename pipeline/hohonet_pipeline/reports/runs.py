@@ -7,10 +7,10 @@ from collections.abc import Iterator, Mapping
 
 from hohonet.files import digest
 from hohonet.tasks.summary import OVERALL, Estimate
-from hohonet_pipeline.environment import versions
+from hohonet_pipeline.core.environment import versions
 from hohonet_pipeline.reports.cells import Measured
 from hohonet_pipeline.reports.rows import Result
-from hohonet_pipeline.tracking import PARENT, Entry, Run, current_commit, publish_all
+from hohonet_pipeline.tracking.publishing import PARENT, Entry, Run, current_commit, publish_all
 
 LEAK_TAG = "trained_on_test_data"
 

@@ -5,16 +5,42 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from hohonet.files import write_text
-from hohonet_pipeline.reports import markdown
+from hohonet_pipeline.reports import pages
 from hohonet_pipeline.reports.cells import LEAKED, Cell, Measured
-from hohonet_pipeline.reports.claims import Verdict
+from hohonet_pipeline.reports.claims import Verdict, tests_grid
 from hohonet_pipeline.reports.grids import LEAK_SIGN, make_grids
-from hohonet_pipeline.reports.markdown import Markdown
-from hohonet_pipeline.reports.meanings import MEANINGS
-from hohonet_pipeline.reports.pages import write_page
-from hohonet_pipeline.reports.paired import tests_grid
+from hohonet_pipeline.reports.pages import Markdown, write_page
 from hohonet_pipeline.reports.plots import draw_plots
 from hohonet_pipeline.reports.rows import Result
+
+_ROOM_DEPTH = "the depth of the empty room"
+
+MEANINGS = {
+    "depth": {
+        "mre": "the mean error as a share of the true depth",
+        "mae": "the mean absolute error",
+        "rmse": "the root mean square error",
+        "rmse_log": "the RMSE of the depths' base-10 logarithms",
+        "log10": "the MAE of the depths' base-10 logarithms",
+        "delta_1": "the share of pixels within a factor of 1.25 of the truth",
+        "delta_2": "the share within 1.25²",
+        "delta_3": "the share within 1.25³",
+    },
+    "semantic": {
+        "miou": "each class's intersection over union with the truth, averaged over the classes",
+        "macc": "the share of each class's pixels that are labelled right, averaged over the classes",
+    },
+    "layout": {
+        "iou_3d": "the intersection over union of the predicted and the true room",
+        "iou_2d": "the intersection over union of the predicted and the true floor",
+        "rmse": f"the root mean square error in {_ROOM_DEPTH}",
+        "delta_1": f"the share of pixels at which {_ROOM_DEPTH} is within a factor of 1.25 of the truth",
+    },
+    "two_view": {
+        "iou_2d": "the intersection over union of the merged and the true floor",
+        "delta": f"the share of pixels at which {_ROOM_DEPTH} is within a factor of 1.25 of the truth",
+    },
+}
 
 
 def write_section(table: Measured, cells: Sequence[Cell], verdicts: Sequence[Verdict], out: Path) -> None:
@@ -46,7 +72,7 @@ def write_section(table: Measured, cells: Sequence[Cell], verdicts: Sequence[Ver
         pictures=[*_galleries(table, out), *draw_plots(table, out)],
         verdicts=verdicts,
         synthetic=any(result.data["synthetic"] for result in results),
-        rows=markdown.table(("Method", "Dataset", "Remarks", "MLflow run"), map(_made, results)) if results else "",
+        rows=pages.table(("Method", "Dataset", "Remarks", "MLflow run"), map(_made, results)) if results else "",
         tests=tests_grid(table, [test for verdict in verdicts for test in verdict.tests]),
     )
 

@@ -12,10 +12,9 @@ from typing import Any
 
 from hohonet.data.source import Source, SourceFile
 from hohonet.errors import HohonetError
-from hohonet.files import sha256, write_text
-from hohonet.formats import check_version
+from hohonet.files import check_version, sha256, write_text
 from hohonet.progress import track
-from hohonet_pipeline.stamps import file_stamp
+from hohonet_pipeline.core.hashing import file_stamp
 
 FORMAT_VERSION = 1
 THREADS = 4

@@ -1,4 +1,4 @@
-"""A dataset as the workspace's settings describe it: which files, from where."""
+"""A dataset as the workspace's settings describe it: which files, from where, and what is still missing."""
 
 import math
 import re
@@ -12,10 +12,10 @@ from types import ModuleType
 from hohonet import plugins
 from hohonet.data.source import Source, SourceFile
 from hohonet.errors import HohonetError
-from hohonet_pipeline.downloads.catalog import LABEL, PAIR_FILES, PublicFile, dataset_named
+from hohonet_pipeline.sources.catalog import LABEL, PAIR_FILES, PublicFile, dataset_named
 from hohonet_pipeline.sources.settings import SOURCES, read_sources
 
-DOWNLOADERS = "hohonet_pipeline.downloads.datasets"
+DOWNLOADERS = "hohonet_pipeline.sources.downloaders"
 LAYOUTS, SKYBOXES = "matterport_layout", "matterport3d"
 # A skybox's face, or an aligned `<house>_<uuid>.png`. UniFuse's stitched `<uuid>.jpg` is neither.
 _PICTURE = re.compile(r"([0-9a-f]{32})_skybox\d_sami\.jpg$|_([0-9a-f]{32})\.(?:jpe?g|png)$", re.IGNORECASE)
@@ -158,3 +158,28 @@ def open_source(workspace: Path, dataset: str) -> Source:
     if origin.settings.download and not origin.root.exists() and not origin.lender:
         raise HohonetError(f"{origin.dataset.title} is not in {origin.root}. Run `dvc repro -f -s source@{dataset}`")
     return origin.open()
+
+
+def missing(workspace: Path, dataset: str) -> list[str]:
+    """What the user still has to do before the dataset's download stage can run."""
+    steps = []
+    try:
+        origin = Origin(workspace, dataset)
+        origin.check_copy()
+        steps += origin.unaccepted_terms()
+        if dataset == LAYOUTS and not (origin.downloader or origin.pictures()):
+            steps.append(f"{origin.root} holds no pictures. For skyboxes, set {SKYBOXES} to a raw copy or a download")
+        if origin.downloader:
+            origin.downloader.check_access(origin)
+    except HohonetError as error:
+        steps.append(str(error))
+    return steps
+
+
+def download_size(workspace: Path, dataset: str) -> int:
+    """Roughly how many bytes of disk the rest of the download will take."""
+    try:
+        origin = Origin(workspace, dataset)
+        return origin.downloader.size(origin) if origin.downloader else 0
+    except HohonetError:
+        return 0  # `missing` names the cause

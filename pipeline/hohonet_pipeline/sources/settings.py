@@ -1,5 +1,6 @@
-"""`local/sources.yaml`: where each dataset is, or that it may be downloaded, and which part of it is wanted."""
+"""Reading and editing `local/sources.yaml`: where each dataset is or may be downloaded, and which part is wanted."""
 
+import io
 import os
 import re
 from difflib import get_close_matches
@@ -9,14 +10,24 @@ from typing import Annotated, Any, Self
 from pydantic import Field, field_validator, model_validator
 from ruamel.yaml import YAML
 
+from hohonet.data.source import Source
 from hohonet.errors import HohonetError
+from hohonet.files import write_text
 from hohonet.settings import Settings, unknown
-from hohonet_pipeline.downloads.catalog import DATASETS, dataset_named
-from hohonet_pipeline.yaml_text import parse_yaml
+from hohonet_pipeline.core.yaml_text import parse_yaml
+from hohonet_pipeline.sources.catalog import DATASETS, dataset_named
 
 SOURCES = "local/sources.yaml"
 AREAS = ("1", "2", "3", "4", "5a", "5b", "6")
 _EMPTY = ("", "~", "null", None)
+
+_SUBSET = ("houses", "areas", "share")
+# What every copy holds, in each form that its reader takes. MatterportLayout may borrow both labels and pictures.
+_SIGNS = {
+    "matterport3d": (r"(_sami|/color)\.jpg$|/pano_skybox_color/", "Matterport3D's colour pictures"),
+    "stanford2d3d": (r"/pano/rgb/|/area_[1-6][ab]?/(rgb|img)/", "area_*/pano/rgb or area_*/rgb"),
+    "zind": (r"/zind_data\.json$", "any home's zind_data.json"),
+}
 
 
 class SourceSettings(Settings):
@@ -119,3 +130,56 @@ def read_sources(workspace: Path) -> dict[str, SourceSettings]:
         if entry not in _EMPTY:
             sources[dataset] = parse_source(dataset, entry)
     return sources
+
+
+def change_source(workspace: Path, dataset: str, changes: dict[str, Any], whole: bool = False) -> None:
+    """Apply `changes`. Earlier settings stay unless the changes contradict them."""
+    dropped = [*_SUBSET] if whole or changes.keys() & _SUBSET else []
+    dropped += ["download", "accept_terms", "into"] if "path" in changes else []
+    dropped += ["path"] if "download" in changes else []
+    kept = {key: value for key, value in _entry(workspace, dataset).items() if key not in dropped}
+    settings = parse_source(dataset, kept | changes)
+    if "path" in changes:
+        _require_copy(dataset, settings.folder(workspace, dataset))
+    entry = settings.model_dump(mode="json", exclude_defaults=True)
+    _replace(workspace, dataset, settings.path if list(entry) == ["path"] else entry)
+
+
+def clear_source(workspace: Path, dataset: str) -> None:
+    _replace(workspace, dataset, None)
+
+
+def show_source(workspace: Path, dataset: str) -> str:
+    entry = _entry(workspace, dataset)
+    return _as_yaml({dataset: entry}) if entry else ""
+
+
+def _require_copy(dataset: str, root: Path) -> None:
+    """A wrong folder is named now, and not by a stage some minutes into a run."""
+    if not root.exists():
+        raise HohonetError(f"{root} does not exist")
+    if dataset in _SIGNS:
+        (pattern, name), source = _SIGNS[dataset], Source(root)
+        if not any(re.search(pattern, source.full_name(file), re.IGNORECASE) for file in source.files):
+            raise HohonetError(f"{root} is no copy of {dataset}: it does not hold {name}, at any depth")
+
+
+def _entry(workspace: Path, dataset: str) -> dict[str, Any]:
+    settings = read_sources(workspace).get(dataset)
+    return settings.model_dump(mode="json", exclude_defaults=True) if settings else {}
+
+
+def _replace(workspace: Path, dataset: str, entry: Any) -> None:
+    entries = load_entries(workspace, YAML())
+    key = next((key for key in entries if canonical_name(str(key)) == dataset), dataset)
+    entries[key] = entry
+    if entry is None:
+        del entries[key]
+    write_text(workspace / SOURCES, _as_yaml(entries) if entries else "")
+
+
+def _as_yaml(entries: Any) -> str:
+    yaml, text = YAML(), io.StringIO()
+    yaml.width = 4096
+    yaml.dump(entries, text)
+    return text.getvalue()

@@ -5,12 +5,12 @@ from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from hohonet.data.file_names import split_of_root
+from hohonet.datasets.folder.names import split_of_root
 from hohonet.files import digest, write_json
-from hohonet_pipeline.downloads.catalog import dataset_named
+from hohonet_pipeline.core.hashing import stamp
+from hohonet_pipeline.sources.catalog import dataset_named
 from hohonet_pipeline.sources.origin import LAYOUTS, SKYBOXES
 from hohonet_pipeline.sources.settings import read_sources
-from hohonet_pipeline.stamps import stamp
 
 DOWNLOAD_STAMPS = "data/raw/stamps"
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from hohonet.errors import HohonetError
 from hohonet.files import write_json
-from hohonet_pipeline.lineage.record import RECORD
+from hohonet_pipeline.core.places import RECORD
 from hohonet_pipeline.stages.plan import StagePlan
 
 

@@ -6,8 +6,7 @@ from hohonet.errors import HohonetError
 from hohonet.files import sha256, write_json, write_text
 from hohonet.models.checkpoints import save_checkpoint
 from hohonet.models.loading import load_model
-from hohonet_pipeline.stages.curves import EMPTY_CURVE
-from hohonet_pipeline.stages.plan import StagePlan
+from hohonet_pipeline.stages.plan import EMPTY_CURVE, StagePlan
 
 
 class Plan(StagePlan):

@@ -8,7 +8,7 @@ from scipy.ndimage import distance_transform_edt
 
 from hohonet.data.cache import Cache, evenly
 from hohonet.geometry.rotation import orientation, rotate_panorama
-from hohonet.models.heads import Basis, basis_matrix
+from hohonet.models.columns import Basis, basis_matrix
 from hohonet_pipeline.reports.canvas import canvas
 from hohonet_pipeline.reports.pages import write_page
 from hohonet_pipeline.stages.plan import StagePlan

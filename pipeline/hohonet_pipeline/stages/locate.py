@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from hohonet.files import write_json
-from hohonet_pipeline.downloads.fetch import fetch
+from hohonet_pipeline.sources.fetch import fetch
 from hohonet_pipeline.sources.manifest import describe
 from hohonet_pipeline.sources.origin import open_source
 from hohonet_pipeline.sources.state import downloading, split_of, subset_description

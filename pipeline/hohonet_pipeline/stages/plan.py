@@ -4,6 +4,9 @@ from pydantic import Field
 
 from hohonet.settings import Settings
 
+# DVC cannot plot a file with no rows.
+EMPTY_CURVE = "step,loss\n0,\n"
+
 
 class StagePlan(Settings):
     # The runner fills these in.

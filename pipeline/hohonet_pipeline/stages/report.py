@@ -11,10 +11,9 @@ from typing import Any
 from hohonet.files import digest, sha256, write_bytes
 from hohonet.git_ignore import ignore_in_git
 from hohonet_pipeline.reports import privacy
-from hohonet_pipeline.reports.markdown import Markdown
-from hohonet_pipeline.reports.pages import write_page
+from hohonet_pipeline.reports.pages import Markdown, write_page
 from hohonet_pipeline.stages.plan import StagePlan
-from hohonet_pipeline.tracking import Entry, Run, current_commit, files_in, publish_all
+from hohonet_pipeline.tracking.publishing import Entry, Run, current_commit, files_in, publish_all
 
 PAGES = ("README.md", "results.csv", "published.md")
 _LINK = re.compile(r"(?P<escape>\\.)|\]\(")

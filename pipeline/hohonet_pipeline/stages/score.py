@@ -14,16 +14,14 @@ from hohonet.data.images import resize_image, resize_nearest, write_image
 from hohonet.devices import pick_device
 from hohonet.errors import HohonetError
 from hohonet.files import atomic, sha256, write_json
-from hohonet.inference.gallery import PANEL_HEIGHT, make_gallery
 from hohonet.models.checkpoints import load_checkpoint
-from hohonet.models.network import Network
-from hohonet.models.seen import UNKNOWN, Seen
+from hohonet.models.network import UNKNOWN, Network, Seen
+from hohonet.tasks.gallery import PANEL_HEIGHT, make_gallery
 from hohonet.tasks.overlap import Overlap
 from hohonet.tasks.saved import SavedPredictions
-from hohonet.training.evaluator import evaluate
-from hohonet.training.recognising import ScoredPanoramas
+from hohonet.training.evaluator import ScoredPanoramas, evaluate
 from hohonet.training.seeing import seen_by
-from hohonet_pipeline.environment import environment, versions
+from hohonet_pipeline.core.environment import environment, versions
 from hohonet_pipeline.stages.plan import Member, StagePlan
 
 ADVICE = "Change its `train_on` or `test_on`, or give its entry `allow_overlap: true` to score it with a mark"

@@ -6,17 +6,16 @@ from typing import Any
 
 from hohonet.files import write_json
 from hohonet.tasks.summary import OVERALL
-from hohonet_pipeline.reports.cells import LEAKED, Measured, quoted_cells
+from hohonet_pipeline.config.tables import Table
+from hohonet_pipeline.reports.cells import LEAKED, Measured, quoted_cells, write_results
 from hohonet_pipeline.reports.claims import judge_claims
 from hohonet_pipeline.reports.grids import make_grids
 from hohonet_pipeline.reports.origins import write_origins
-from hohonet_pipeline.reports.results import write_results
 from hohonet_pipeline.reports.rows import Row
 from hohonet_pipeline.reports.runs import publish_rows, table_run
 from hohonet_pipeline.reports.section import write_section
-from hohonet_pipeline.reports.tables import Table
 from hohonet_pipeline.stages.plan import StagePlan
-from hohonet_pipeline.tracking import files_in, publish_all
+from hohonet_pipeline.tracking.publishing import files_in, publish_all
 
 
 class Plan(StagePlan):

@@ -14,14 +14,13 @@ from hohonet.files import digest, share, write_json, write_text
 from hohonet.models.network import parse_architecture
 from hohonet.training.environment import Environment
 from hohonet.training.recipe import Recipe
-from hohonet_pipeline import torchrun
-from hohonet_pipeline.environment import continued, environment_in
-from hohonet_pipeline.reads import code_run, is_watching, noted, opened
-from hohonet_pipeline.stages.curves import EMPTY_CURVE
-from hohonet_pipeline.stages.plan import Member, StagePlan
-from hohonet_pipeline.store import Receipt, Store
-from hohonet_pipeline.tracking import Run
-from hohonet_pipeline.training import Training
+from hohonet_pipeline.core.environment import continued, environment_in
+from hohonet_pipeline.stages import torchrun
+from hohonet_pipeline.stages.plan import EMPTY_CURVE, Member, StagePlan
+from hohonet_pipeline.stages.reads import code_run, is_watching, noted, opened
+from hohonet_pipeline.stages.store import Receipt, Store
+from hohonet_pipeline.stages.training import Training
+from hohonet_pipeline.tracking.publishing import Run
 
 
 class Plan(StagePlan):

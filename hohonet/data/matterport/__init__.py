@@ -1,1 +1,0 @@
-"""Matterport3D's raw files, which the Matterport3D and MatterportLayout readers share."""

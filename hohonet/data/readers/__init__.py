@@ -1,1 +1,0 @@
-"""One module per dataset, found by its name. Each defines one `Reader`."""

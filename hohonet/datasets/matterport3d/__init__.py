@@ -1,0 +1,1 @@
+"""Matterport3D."""

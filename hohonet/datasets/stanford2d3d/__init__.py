@@ -1,0 +1,1 @@
+"""Stanford2D3D."""

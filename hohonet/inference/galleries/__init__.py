@@ -1,1 +1,0 @@
-"""One module per task, found by its name. Each defines one `Gallery`."""

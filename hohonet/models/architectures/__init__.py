@@ -1,1 +1,0 @@
-"""One module per network, found by its name. Each defines one `Architecture`."""

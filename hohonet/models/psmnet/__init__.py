@@ -1,1 +1,0 @@
-"""The parts of PSMNet. `architectures/psmnet.py` puts them together."""

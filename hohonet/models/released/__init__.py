@@ -1,1 +1,0 @@
-"""Checkpoints as other authors released them: what network each holds, and its weights under our names."""

@@ -1,1 +1,0 @@
-"""AtlantaNet: masks in a ceiling view and a floor view."""

@@ -1,1 +1,0 @@
-"""LayoutNet v2: maps of edges and corners."""

@@ -1,1 +1,0 @@
-"""LED²-Net: a boundary, learnt through the distance to the walls."""

@@ -1,0 +1,1 @@
+"""What every other layer needs: processes, places, YAML, and the hashes of code."""

@@ -1,1 +1,0 @@
-"""`hohonet doctor`: what a profile lacks, and what it will cost."""

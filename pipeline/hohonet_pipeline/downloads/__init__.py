@@ -1,1 +1,0 @@
-"""Getting the datasets: what each needs, and the clients of their hosts."""

@@ -1,1 +1,0 @@
-"""From params.yaml to one validated plan per stage."""

@@ -1,0 +1,1 @@
+"""Runs, and logging them to MLflow."""
