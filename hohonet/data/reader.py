@@ -57,6 +57,9 @@ class Reader(Settings):
     """A dataset's format. Its fields are the options that users may set."""
 
     title: ClassVar[str]
+    # Set where the houses have the same names in every copy. Datasets that show the same houses share a family.
+    # Checkpoints store it, to know their training houses again in any other cache.
+    house_family: ClassVar[str | None] = None
 
     @abstractmethod
     def scan(self, source: Source) -> Iterator[Sample | Reject | Unread | Remark]:
