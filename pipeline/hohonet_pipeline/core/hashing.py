@@ -61,7 +61,14 @@ def _counts(name: str) -> bool:
 
 def content_hash(path: Path) -> str:
     """Sixteen hexadecimal digits, the same on every system and version of Python; `ABSENT` if there is no such file."""
+    if is_listing(path):
+        return digest(sorted(file.name for file in path.parent.glob(f"[!.]{path.name}")))
     return _hash(path.absolute(), file_stamp(path)) if path.is_file() else ABSENT
+
+
+def is_listing(path: Path) -> bool:
+    """Whether it is like `tables/*.json`, and so stands for the names of those files."""
+    return path.stem == "*" and path.parent.is_dir()
 
 
 def is_remark(node: object) -> bool:
