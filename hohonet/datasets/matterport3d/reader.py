@@ -60,6 +60,7 @@ class Matterport3D(Reader):
     """`form` picks one where the source holds several; "auto" takes the one with the most panoramas, raw if tied."""
 
     title = "Matterport3D"
+    house_family = "matterport"
     form: Literal["auto", "raw", "unifuse", "bifuse"] = "auto"
 
     def scan(self, source: Source) -> Iterator[Sample | Reject]:

@@ -37,6 +37,7 @@ MIN_FIT = 1.5
 
 class MatterportLayout(Reader):
     title = "MatterportLayout"
+    house_family = "matterport"
 
     def scan(self, source: Source) -> Iterator[Sample | Reject]:
         lists = {split: source.find(f"mp3d_{split}.txt") for split in SPLITS}

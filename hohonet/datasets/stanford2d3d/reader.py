@@ -34,6 +34,7 @@ PANORAMA = re.compile(
 
 class Stanford2D3D(Reader):
     title = "Stanford2D3D"
+    house_family = "stanford"
 
     def scan(self, source: Source) -> Iterator[Sample | Reject]:
         panoramas: dict[tuple[str, str, str], dict[str, SourceFile]] = defaultdict(dict)

@@ -29,6 +29,7 @@ MIRROR = np.array([-1.0, 1.0])
 
 class ZInD(Reader):
     title = "ZInD"
+    house_family = "zind"
 
     def scan(self, source: Source) -> Iterator[Sample | Reject]:
         files = {file.name.lower(): file for file in source.files}
