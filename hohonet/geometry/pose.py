@@ -8,7 +8,12 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Pose:
-    """A camera in another frame: its position in metres, and its turn in radians, anticlockwise from above."""
+    """A camera's place in another frame: its position in metres, and its turn in radians, anticlockwise from above.
+
+    >>> camera = Pose(x=2, y=0, angle=math.pi / 2)
+    >>> camera.apply(np.array([0, 1])).round(2)  # a point one metre in front of it
+    array([1., 0.])
+    """
 
     x: float = 0.0
     y: float = 0.0
@@ -20,11 +25,12 @@ class Pose:
         return np.asarray(points) @ np.array([[cos, sin], [-sin, cos]]) + (self.x, self.y)
 
     def inverse(self) -> "Pose":
+        """The outer frame's pose in this camera's frame, which undoes `apply`."""
         x, y = Pose(angle=-self.angle).apply(np.array([-self.x, -self.y]))
         return Pose(float(x), float(y), -self.angle)
 
     def __matmul__(self, other: "Pose") -> "Pose":
-        """`other`, given in this camera's frame, in the frame that this camera stands in."""
+        """Chain two poses: take `other` from this camera's frame to the frame that this camera stands in."""
         x, y = self.apply(np.array([other.x, other.y]))
         return Pose(float(x), float(y), math.remainder(self.angle + other.angle, math.tau))
 
