@@ -9,13 +9,15 @@ from pydantic import Field
 from torch import Tensor
 
 from hohonet.data.cache import Cache, evenly
-from hohonet.models.network import Architecture, Network
+from hohonet.models.network import Architecture
+from hohonet.tasks.objective import Baseline
 
 # A median needs all its values at once. This many depth maps of 512x1024 take 1 GB.
 MAX_DEPTH_MAPS = 500
 
 
 class BlindConfig(Architecture):
+    title = "Image-blind"
     is_baseline = True
 
     name: str = "blind"
@@ -25,7 +27,7 @@ class BlindConfig(Architecture):
         return Blind(self)
 
 
-class Blind(Network):
+class Blind(Baseline):
     answer: Tensor
 
     def __init__(self, config: BlindConfig) -> None:
@@ -42,21 +44,19 @@ class Blind(Network):
             return {"semantic": (answer[:, None] == torch.arange(self.classes, device=x.device)[:, None, None]).float()}
         return {"depth": answer[:, None]}
 
-
-def fit_blind(model: Blind, cache: Cache, splits: Sequence[str]) -> Blind:
-    """The median depth or the commonest class per pixel, or the median boundary per column."""
-    positions, height = cache.select(splits, having=[model.task]), model.config.height
-    if model.task == "depth":
-        positions = evenly(positions, MAX_DEPTH_MAPS)
-    labels = (getattr(cache.read(position, height, [model.task]), model.task) for position in positions)
-    if model.task == "depth":
-        answer = _median_depth(np.stack(list(labels)))
-    elif model.task == "semantic":
-        answer = _commonest(labels, model.classes)
-    else:
-        answer = np.median([layout.boundary(2 * height).astype(np.float32) for layout in labels], axis=0)
-    model.answer.copy_(torch.from_numpy(answer))
-    return model.eval()
+    def fit(self, cache: Cache, splits: Sequence[str]) -> None:
+        """The median depth or the commonest class per pixel, or the median boundary per column."""
+        positions, height = cache.select(splits, having=[self.task]), self.config.height
+        if self.task == "depth":
+            positions = evenly(positions, MAX_DEPTH_MAPS)
+        labels = (getattr(cache.read(position, height, [self.task]), self.task) for position in positions)
+        if self.task == "depth":
+            answer = _median_depth(np.stack(list(labels)))
+        elif self.task == "semantic":
+            answer = _commonest(labels, self.classes)
+        else:
+            answer = np.median([layout.boundary(2 * height).astype(np.float32) for layout in labels], axis=0)
+        self.answer.copy_(torch.from_numpy(answer))
 
 
 def _median_depth(depths: np.ndarray) -> np.ndarray:

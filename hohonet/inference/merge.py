@@ -27,10 +27,10 @@ from hohonet.models.network import Network
 from hohonet.tasks.gallery import PREDICTION, draw_plan
 from hohonet.tasks.layout.decoding import make_decoder
 from hohonet.tasks.scorer import run_network
-from hohonet.tasks.two_view.decoding import run_psmnet, vanishing_angle
+from hohonet.tasks.two_view.decoding import make_pair_decoder, run_on_pairs, vanishing_angle
 
 FORMAT_VERSION = 1
-# PSMNet predicts no ceiling. In camera heights: 2.56 m over a camera at 1.6 m.
+# A two-view network predicts no ceiling. In camera heights: 2.56 m over a camera at 1.6 m.
 ASSUMED_CEILING = 1.6
 MAX_DISTANCE = 50.0
 PLAN_SIZE = 768
@@ -145,11 +145,14 @@ def merge_panoramas(
     device: str = "auto",
     field_of_view: str | None = None,
 ) -> JointRoom:
-    """From two panoramas, taken at one height, and roughly where the second was taken. A tilted one is levelled."""
+    """One room and a refined pose, from two panoramas taken at one height and the second camera's `rough` pose.
+
+    `model` is a two-view or a layout network. Lengths are in metres. A tilted panorama is levelled.
+    """
     config, target, scale = model.config, pick_device(device), check_camera_height(camera_height)
     if not {"two_view", "layout"} & set(config.tasks) or config.input != "rgb":
         raise HohonetError(
-            f"merging needs PSMNet or a layout model for RGB; this one predicts {' and '.join(config.tasks)} "
+            f"merging needs a two-view or a layout model for RGB; this one predicts {' and '.join(config.tasks)} "
             f"from {config.input.upper()}"
         )
     if not math.hypot(rough.x, rough.y) <= MAX_DISTANCE:
@@ -163,8 +166,8 @@ def merge_panoramas(
         a, b = (decode(outputs).at_camera_height(camera_height) for outputs in run_network(model, images, None, target))
         pose = register(a, b, rough) if refine else rough
         return JointRoom(merge_layouts(a, b, pose), rough, pose, ceiling_assumed=False, levelling=anchor.levelling)
-    (mask,) = run_psmnet(model, [images], [rough], [scale], target, refine=refine)
-    merged = mask.decode(vanishing_angle(anchor.upright.image))
+    (outputs,) = run_on_pairs(model, [images], [rough], [scale], target, refine=refine)
+    merged = make_pair_decoder(config).decode(outputs, rough, scale, vanishing_angle(anchor.upright.image))
     layout = Layout(merged.floor, ASSUMED_CEILING * scale, scale, scale_assumed=camera_height is None)
     return JointRoom(layout, rough, merged.pose, ceiling_assumed=True, levelling=anchor.levelling)
 

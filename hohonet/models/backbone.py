@@ -13,12 +13,13 @@ STRIDES = (4, 8, 16, 32)
 
 
 class Backbone(Pretrainable):
-    """Built from the number of input channels; maps a normalised image to four feature maps at `STRIDES`."""
+    """Maps a normalised image (B, C, H, W) to four maps (B, channels[i], H/s, W/s) at `STRIDES`. Built from C."""
 
     title: ClassVar[str]
     channels: tuple[int, ...]
 
     def heights(self, height: int) -> list[int]:
+        """The rows of each feature map, for a picture of `height` rows."""
         return [math.ceil(height / stride) for stride in STRIDES]
 
 

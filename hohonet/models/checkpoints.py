@@ -17,6 +17,7 @@ METADATA_KEY = "hohonet"
 
 
 def save_checkpoint(model: Network, path: Path) -> None:
+    """Write the weights with their settings and with what they were trained on."""
     description = {"format_version": FORMAT_VERSION, "model": model.config.model_dump(mode="json")}
     description |= {"seen": model.seen.to_json()} if model.seen else {}
     state = {key: value.cpu().contiguous() for key, value in model.state_dict().items()}
@@ -33,6 +34,7 @@ def is_checkpoint(path: Path) -> bool:
 
 
 def load_checkpoint(path: Path) -> Network:
+    """The network that `save_checkpoint` wrote, in eval mode."""
     try:
         with safe_open(path, "pt") as file:
             description = json.loads((file.metadata() or {})[METADATA_KEY])

@@ -20,7 +20,7 @@ def _upsample(height: int, stride: int) -> WrapUpsample:
 
 
 class EfficientHeightCompression(nn.Module):
-    """HoHoNet's EHC. As released, it concatenates the four stages where the paper's text sums them."""
+    """EHC: four feature maps to (B, channels, W/4). As released, it concatenates them where its paper sums them."""
 
     def __init__(self, backbone: Backbone, height: int, channels: int) -> None:
         super().__init__()
@@ -41,7 +41,7 @@ class EfficientHeightCompression(nn.Module):
 
 
 class HeightCompression(nn.Module):
-    """HorizonNet's HC: halve the height four times, then fold what is left of it into the channels."""
+    """HC: halve the height four times, then fold what is left of it into the channels."""
 
     def __init__(self, backbone: Backbone, height: int) -> None:
         super().__init__()

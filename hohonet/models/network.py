@@ -14,12 +14,12 @@ from hohonet.settings import Settings
 
 MARK_BYTES = 28
 
-ARCHITECTURES = "hohonet.architectures"
+ARCHITECTURES, OWN_ARCHITECTURES = "hohonet.architectures", f"{plugins.OWN}.architectures"
 
 
 @dataclass(frozen=True)
 class Seen:
-    """`hohonet.training.seeing` makes one, and `hohonet.training.evaluator` looks for test data in it."""
+    """What a network was trained on. The evaluator looks in it for the panoramas that it scores."""
 
     pictures: frozenset[bytes] = frozenset()  # a mark of MARK_BYTES for each, made from its look
     houses: frozenset[str] = frozenset()  # only those of published datasets, whose names mean the same everywhere
@@ -57,11 +57,20 @@ UNKNOWN = Seen(complete=False)
 
 
 class Architecture(Settings):
-    """Everything needed to build a network again. A checkpoint stores it."""
+    """A method's settings: all that is needed to build its network again. A checkpoint stores them.
 
-    title: ClassVar[str] = ""  # as its paper writes it
-    # A baseline is fitted in closed form and sees no picture: it has no recipe, seeds, GPU or speed.
+    A method is one file, or one folder with `network.py` and perhaps `objective.py`, `decoding.py` and `released.py`.
+    It defines one subclass of this. The subclass of `Objective`, of a task's decoder or of `Released` that it defines,
+    if any, is its own loss, decoding or reader of its authors' files.
+    """
+
+    # A subclass may build another network, so it inherits neither `title` nor `is_compilable`.
+    title: ClassVar[str] = ""  # as its paper writes it; by default the class's name without `Config`
+    # A baseline's network is a `Baseline`, which is fitted in closed form: it has no recipe, seeds, GPU or speed.
     is_baseline: ClassVar[bool] = False
+    # Whether OpenVINO, int8 and CUDA graphs may run it. Not if its forward pass works out angles or resamples,
+    # which a lower precision would shift and a CUDA graph cannot record. Tuned torch runs any network.
+    is_compilable: ClassVar[bool] = False
 
     name: str
     tasks: tuple[str, ...] = Field(min_length=1)
@@ -69,6 +78,11 @@ class Architecture(Settings):
     input: Literal["rgb", "rgbd"] = "rgb"
     classes: int = Field(13, gt=1, lt=255)  # of a semantic head
     class_names: tuple[str, ...] = ()  # where they are not Stanford2D3D's
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        cls.title = vars(cls).get("title", cls.__name__.removesuffix("Config"))
+        cls.is_compilable = vars(cls).get("is_compilable", False)
 
     @model_validator(mode="before")
     @classmethod
@@ -90,10 +104,18 @@ class Architecture(Settings):
         """The modules that these settings pick by name. A result is stale when they, or what they import, change."""
         return [type(self).__module__]
 
-    def own_module(self, part: str) -> str | None:
-        """The `objective` or `decoding` in this method's folder, if it has its own."""
-        folder, _, file = type(self).__module__.rpartition(".")
-        return plugins.part_of(folder, part) if file == "network" else None
+    def own_module(self, part: str, base: type) -> str | None:
+        """The module with this method's own subclass of `base`: `part` in its folder, or else its network's file.
+
+        A method that has none takes that of the method whose settings it extends. `part` is not imported.
+        """
+        for module in (kind.__module__ for kind in type(self).__mro__ if issubclass(kind, Architecture)):
+            if module.startswith((f"{ARCHITECTURES}.", f"{OWN_ARCHITECTURES}.")):
+                if found := plugins.part_of(".".join(module.split(".")[:3]), part):
+                    return found
+                if plugins.subclasses_in(module, base):
+                    return module
+        return None
 
     def describe(self) -> str:
         """A few words for a table's row."""
@@ -101,6 +123,7 @@ class Architecture(Settings):
 
     @property
     def input_channels(self) -> int:
+        """3 for RGB, and 4 for RGB-D."""
         return len(self.input)
 
 
@@ -108,11 +131,16 @@ class Pretrainable(nn.Module):
     """A part that can start from published weights."""
 
     def load_pretrained(self) -> None:
+        """Replace its fresh weights with the published ones."""
         raise NotImplementedError
 
 
 class Network(nn.Module):
-    """Maps (B, C, H, 2H), RGB in [0, 1], to a dict of float32 tensors."""
+    """Maps (B, C, H, 2H), RGB in [0, 1] and for RGB-D a channel of depth, to a dict of float32 tensors.
+
+    The tasks' own losses and decoding read `depth` (B, 1, H, 2H) in metres, the logits `semantic` (B, classes, H, 2H),
+    and for a layout `boundary` (B, 2, 2H) in radians with the logits `corner` (B, 1, 2H).
+    """
 
     seen: Seen | None = None  # what it was trained on, if that is known
 
@@ -121,18 +149,31 @@ class Network(nn.Module):
         self.config = config
 
     def check_input(self, x: Tensor) -> None:
+        """Refuse a batch that is not (B, C, H, 2H) at this network's height."""
         expected = (self.config.input_channels, self.config.height, 2 * self.config.height)
         if x.shape[1:] != expected:
             raise HohonetError(f"this model takes batches of shape {expected}, not {tuple(x.shape[1:])}")
 
     def load_pretrained(self) -> None:
+        """Give each `Pretrainable` part its published weights."""
         for part in self.modules():
             if isinstance(part, Pretrainable):
                 part.load_pretrained()
 
 
 def parse_architecture(values: dict[str, Any], where: str = "model") -> Architecture:
+    """The checked settings of the method that `values["name"]` picks. An error calls them `where`."""
     if "name" not in values:
         raise HohonetError(f"{where}.name is missing; use one of {', '.join(plugins.names(ARCHITECTURES))}")
-    module = plugins.module_name(ARCHITECTURES, str(values["name"]), f"{where}.name")
-    return plugins.subclass_in(plugins.part_of(module, "network") or module, Architecture).parse(values, where)
+    return architecture_class(str(values["name"]), f"{where}.name").parse(values, where)
+
+
+def architecture_class(name: str, where: str = "model.name") -> type[Architecture]:
+    """The class of the named method's settings."""
+    module = plugins.module_name(ARCHITECTURES, name, where)
+    if not plugins.subclasses_in(module, Architecture):
+        module = plugins.part_of(module, "network") or module
+    kind = plugins.subclass_in(module, Architecture)
+    if isinstance(getattr(kind, "objective", None), str):  # it would be passed over, and another loss trained
+        raise HohonetError(f"{module} names its loss by `objective`; define that Objective in this method's own file")
+    return kind

@@ -1,19 +1,33 @@
 """Reading weights as their authors released them: finding them inside any wrapper, and renaming their keys."""
 
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import torch
 from torch import Tensor
 
-State = Mapping[str, Tensor]
+from hohonet.models.network import Architecture
 
+State = Mapping[str, Tensor]
 
 # DataParallel and torch.compile add these to a name, wherever in the network they were applied.
 INSERTED = re.compile(r"(?<![^.])((module|_orig_mod)\.)+")
 # Dictionaries within dictionaries, and modules within modules, that are looked through.
 MOST_LEVELS = 4
 AVERAGED = re.compile(r"(?<![a-z])(ema|swa|avg|average)", re.IGNORECASE)
+
+
+class Released(ABC):
+    """Reads the files that a method's authors released. A method that defines one opens in `load_model`."""
+
+    @abstractmethod
+    def recognises(self, state: State) -> bool:
+        """Whether these weights, under the authors' names, are of this method."""
+
+    @abstractmethod
+    def convert(self, state: State) -> tuple[Architecture, dict[str, Tensor]]:
+        """The settings that the weights' shapes imply, and the weights under our names."""
 
 
 def rename(state: State, rules: Sequence[tuple[str, str]]) -> dict[str, Tensor]:
@@ -27,6 +41,7 @@ def rename(state: State, rules: Sequence[tuple[str, str]]) -> dict[str, Tensor]:
 
 
 def resnet_name(state: State, prefix: str) -> str:
+    """Which ResNet lies under `prefix`."""
     if f"{prefix}layer1.0.conv3.weight" in state:
         return "resnet101" if f"{prefix}layer3.6.conv1.weight" in state else "resnet50"
     return "resnet34" if f"{prefix}layer1.2.bn1.weight" in state else "resnet18"

@@ -83,6 +83,8 @@ def draw_lines(picture: np.ndarray, lines: list[np.ndarray], colour: Colour, thi
 
 
 class Gallery(ABC):
+    """Draws a few scored samples, one in each row of a picture."""
+
     caption: str
 
     def __init__(self, class_names: Sequence[str]) -> None:
@@ -93,9 +95,11 @@ class Gallery(ABC):
         """One sample's pictures, of any height, from left to right."""
 
     def add(self, case: Any, prediction: Any) -> None:
+        """Draw one sample's row."""
         self.rows.append(np.hstack([_framed(panel) for panel in self.panels(case, prediction)]))
 
     def picture(self) -> np.ndarray:
+        """(H, W, 3) uint8: all the rows."""
         return np.vstack(self.rows)
 
 

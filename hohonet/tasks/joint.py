@@ -13,7 +13,7 @@ from hohonet.errors import HohonetError
 from hohonet.models.network import Architecture
 from hohonet.tasks.depth.objective import DepthObjective
 from hohonet.tasks.layout.objective import LayoutObjective
-from hohonet.tasks.objective import Objective
+from hohonet.tasks.objective import LossWeights, Objective
 from hohonet.tasks.semantic.objective import SemanticObjective
 
 PARTS: dict[str, type[Objective]] = {"depth": DepthObjective, "semantic": SemanticObjective, "layout": LayoutObjective}
@@ -41,3 +41,6 @@ class JointObjective(Objective):
 
     def losses(self, outputs: dict[str, Tensor], batch: Batch) -> dict[str, Tensor]:
         return {name: loss for part in self.parts for name, loss in part.losses(outputs, batch).items()}
+
+    def recipe_losses(self, outputs: dict[str, Tensor], batch: Batch, recipe: LossWeights) -> dict[str, Tensor]:
+        return {name: loss for part in self.parts for name, loss in part.recipe_losses(outputs, batch, recipe).items()}

@@ -21,7 +21,7 @@ SAVED = "saved"  # the name of what stands in for a network when predictions com
 
 
 class Scorer(ABC):
-    """The defaults suit a task whose case is one `Record`."""
+    """Runs a network on a task's cases, and scores its predictions. By default a case is one `Record`."""
 
     label: ClassVar[str]  # the field of `Record` that is its truth
     can_align: ClassVar[bool] = False
@@ -34,6 +34,7 @@ class Scorer(ABC):
 
     @classmethod
     def accepts(cls, config: Architecture) -> bool:
+        """Whether this task can score such a network."""
         return cls.label in config.tasks
 
     @classmethod
@@ -50,9 +51,11 @@ class Scorer(ABC):
         return [cls.__module__]
 
     def items(self, cache: Cache, splits: Sequence[str]) -> Sequence[Any]:
+        """One small value per case, from which `load` can read it."""
         return cache.select(splits, having=self.labels).tolist()
 
     def load(self, cache: Cache, item: Any) -> Any:
+        """The case, at the network's height."""
         return cache.read(item, self.model.config.height, self.labels)
 
     def identify(self, case: Any) -> dict[str, Any]:
@@ -80,9 +83,15 @@ def run_network(
     image = unit_image(torch.from_numpy(np.stack(images)).to(device))
     depth = None if depths is None else torch.from_numpy(np.stack(depths)).to(device)[:, None]
     with torch.inference_mode(), cudnn_kernels(device):
-        outputs = {name: value.float().cpu().numpy() for name, value in model(network_input(image, depth)).items()}
-    return [{name: value[index] for name, value in outputs.items()} for index in range(len(images))]
+        return each_sample(model(network_input(image, depth)), len(images))
+
+
+def each_sample(outputs: dict[str, torch.Tensor], count: int) -> list[Outputs]:
+    """A batch's outputs, parted into those of its `count` samples."""
+    arrays = {name: value.float().cpu().numpy() for name, value in outputs.items()}
+    return [{name: value[index] for name, value in arrays.items()} for index in range(count)]
 
 
 def scorer_class(task: str) -> type[Scorer]:
+    """The task's scorer."""
     return plugins.subclass_in(task_module(task, "scoring"), Scorer)

@@ -31,7 +31,7 @@ EXAMPLES = 4
 
 
 class ScoredPanoramas:
-    """Those on which a network is scored for a task. They are read once, however many records are held against them."""
+    """The panoramas on which a network is scored. They are read once, however many trainings they are compared with."""
 
     def __init__(self, cache: Cache, task: str, splits: Sequence[str], model: Network) -> None:
         self.cache, self.height = cache, model.config.height
@@ -41,6 +41,7 @@ class ScoredPanoramas:
         self.relatives = np.flatnonzero(cache.index["house"].isin(self.houses[self.positions]))
 
     def overlap(self, seen: Seen | None) -> Overlap:
+        """How many of them, or of their houses, a training has seen."""
         seen = seen or UNKNOWN
         known = self.relatives[_among(self._marks, seen.pictures)] if seen.pictures else self.relatives[:0]
         trained_houses, pictures = set(self.houses[known]), np.isin(self.positions, known)
@@ -80,7 +81,7 @@ def evaluate(
     device: str = "auto",
     on_example: Callable[[Any, Any], None] | None = None,
 ) -> pd.DataFrame:
-    """One row per sample and protocol, computed in float32.
+    """Score a network on the cache's splits: one row per sample and protocol, computed in float32.
 
     `on_example` is given the case and the first protocol's prediction of a few samples, evenly spaced and not picked.
     """

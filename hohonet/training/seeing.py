@@ -2,26 +2,29 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
 
 import cv2
 import numpy as np
 
-from hohonet.architectures.blind import BlindConfig
+from hohonet import plugins
 from hohonet.data.augment import Augmentation
 from hohonet.data.cache import Cache
+from hohonet.errors import HohonetError
 from hohonet.models.network import Architecture, Seen
 from hohonet.parallel import cores
 from hohonet.progress import track
 from hohonet.tasks.objective import make_objective
 
-# The datasets that give a house one name in every copy. The two Matterport ones show the same houses.
-FAMILIES = {"matterport3d": "matterport", "matterport_layout": "matterport", "stanford2d3d": "stanford", "zind": "zind"}
+# The one family whose synthetic houses have drawn names. The others' are counted, and so alike under every seed.
+DRAWN_FAMILY = "matterport"
 COLOUR_BYTES = 12
 # A plain picture's cosine terms are 0 but for rounding, which must not decide a bit. In grey levels.
 FAINTEST_TERM = 0.25
 
 
 def seen_by(config: Architecture, cache: Cache, splits: Sequence[str]) -> Seen:
+    """The record of what a training of this method on these splits sees."""
     positions = trained_on(config, cache, splits)
     houses = frozenset(filter(None, house_names(cache, positions)))
     return Seen(frozenset(marks(cache, positions, config.height)), houses, real=not cache.description["synthetic"])
@@ -29,7 +32,7 @@ def seen_by(config: Architecture, cache: Cache, splits: Sequence[str]) -> Seen:
 
 def trained_on(config: Architecture, cache: Cache, splits: Sequence[str]) -> np.ndarray:
     """What a training of this network is given, however short it is: the splits' panoramas that have its labels."""
-    labels = config.tasks if isinstance(config, BlindConfig) else make_objective(config, Augmentation()).labels
+    labels = config.tasks if config.is_baseline else make_objective(config, Augmentation()).labels
     return labelled(cache, splits, labels)
 
 
@@ -39,15 +42,26 @@ def labelled(cache: Cache, splits: Sequence[str], labels: Sequence[str]) -> np.n
 
 
 def house_names(cache: Cache, positions: np.ndarray) -> list[str | None]:
-    """None where a name says nothing outside its cache: any folder may hold a `room1`, and any seed a home 0000."""
-    family = FAMILIES.get(cache.description["dataset"])
+    """Each panorama's house, by a name that holds in every cache. None if it has none: any folder may hold `room1`."""
+    family = _house_family(cache)
     if cache.description["synthetic"]:
-        family = "synthetic" if family == "matterport" else None  # only those names are drawn, and not counted
+        family = "synthetic" if family == DRAWN_FAMILY else None
     return [family and f"{family}/{house.lower()}" for house in cache.index["house"].iloc[positions]]
 
 
+def _house_family(cache: Cache) -> str | None:
+    """The `house_family` of the cache's reader. Only for an older cache, which does not state it, is that asked."""
+    if "house_family" in cache.description:
+        return cache.description["house_family"]
+    readers = import_module("hohonet.data.reader")  # by name, or an edit to how files are read would retrain everything
+    try:
+        return plugins.subclass_in(readers.reader_module(cache.description["dataset"]), readers.Reader).house_family
+    except HohonetError:  # it was read by a plugin that is not here
+        return None
+
+
 def marks(cache: Cache, positions: np.ndarray, height: int) -> list[bytes]:
-    """Each picture's. Reading is most of the work, and threads share it."""
+    """Each picture's `mark`. Reading is most of the work, and threads share it."""
     with ThreadPoolExecutor(cores()) as threads:
         made = threads.map(lambda position: mark(cache.read(position, height, labels=()).image), positions)
         return list(track(made, "Noting the pictures", len(positions)))

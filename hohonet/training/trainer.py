@@ -9,14 +9,12 @@ import torch
 from torch import Tensor
 
 from hohonet import ranks
-from hohonet.architectures.blind import Blind, fit_blind
 from hohonet.data.augment import Batch
 from hohonet.data.cache import Cache
 from hohonet.devices import autocast, cudnn_kernels, pick_device, pick_dtype, to_device
 from hohonet.models.network import UNKNOWN, Architecture, Network, Seen
 from hohonet.progress import track
-from hohonet.tasks.depth.objective import gradient_loss
-from hohonet.tasks.objective import make_objective
+from hohonet.tasks.objective import Baseline, make_objective
 from hohonet.training import memory
 from hohonet.training.batches import Batches, seeded
 from hohonet.training.optimiser import Average, keep_initial, make_optimiser, measure_statistics, norms, set_rate
@@ -39,7 +37,7 @@ def train(
     snapshot: Path | None = None,
     on_point: Callable[[Point], None] = lambda point: None,
 ) -> tuple[Network, list[Point]]:
-    """The network at the end of its training, never at its best, and the curve of its losses.
+    """Train a new network on the cache's splits. Gives it as it ends, never at its best, and the curve of its losses.
 
     `initial` holds some or all of the weights to start from, and `seen_before` what those were trained on, if that is
     known. The network's `seen` adds this training's data to it. Under `torchrun` every process calls this, and only the
@@ -49,9 +47,10 @@ def train(
     kernels = cudnn_kernels(target, search=True, tf32=recipe.precision != "fp32")
     with seeded(recipe.seed, target), kernels, memory.explained():
         model = config.build()
-        if isinstance(model, Blind):
+        if config.is_baseline:
             model.seen = seen_by(config, cache, splits)
-            return fit_blind(model, cache, splits), []
+            cast(Baseline, model).fit(cache, splits)
+            return model.eval(), []
         batches = Batches(make_objective(config, recipe.augment), cache, splits, recipe.batch, recipe.seed)
         model.seen = seen_by(config, cache, splits)
         if initial is not None:
@@ -100,9 +99,7 @@ def _fit(
         rate = recipe.rate(step, batches.per_epoch)
         set_rate(optimiser, rate)
         outputs = forward(batch)
-        losses = objective.losses(outputs, batch)
-        if recipe.gradient_loss and "depth" in outputs:
-            losses["depth_gradient"] = recipe.gradient_loss * gradient_loss(outputs["depth"], batch["depth"])
+        losses = objective.losses(outputs, batch) | objective.recipe_losses(outputs, batch, recipe)
         scaler.scale(torch.stack(list(losses.values())).sum()).backward()
         if recipe.clip_gradient:
             scaler.unscale_(optimiser)

@@ -82,7 +82,7 @@ def test_files_that_are_not_checkpoints_are_named(tmp_path):
     causes = {
         "page.pth": "not a checkpoint",
         "short.safetensors": "cannot be read",
-        "other.pth": "neither HoHoNet",
+        "other.pth": "holds no hohonet or horizonnet network",
         "pickled.pth": "more than plain weights",
         "plain.safetensors": "does not describe",
         "later.safetensors": "later release",

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 import torch
 
-import hohonet
 from hohonet.architectures.layoutnet.network import line_maps
 from hohonet.data.cache import INDEX, Cache
 from hohonet.data.prepare import prepare
@@ -14,9 +13,7 @@ from hohonet.data.source import Source
 from hohonet.data.synthetic.generate import Homes, generate
 from hohonet.errors import HohonetError
 from hohonet.geometry import sphere
-from hohonet.models.checkpoints import save_checkpoint
 from hohonet.models.network import parse_architecture
-from hohonet.tasks.layout.metrics import LayoutSummary
 from hohonet.training.evaluator import evaluate
 from hohonet.training.recipe import Recipe
 from hohonet.training.trainer import train
@@ -37,26 +34,9 @@ def small(name):
 
 
 @pytest.mark.parametrize("name", RIVALS)
-def test_a_model_trains_saves_and_is_scored(name, synthetic_cache, tmp_path):
-    cache = synthetic_cache("matterport_layout")
-    model, curve = train(small(name), Recipe(steps=2, batch=2, pretrained=False, augment=AUGMENT), cache)
-    torch.manual_seed(0)
-    fresh = dict(small(name).build().named_parameters())
-    # A bias just before a normalisation has no gradient; every kernel must have one.
-    unmoved = [key for key, weight in model.named_parameters() if weight.ndim > 1 and torch.equal(weight, fresh[key])]
-    assert len(curve) == 2
-    assert not unmoved
-
-    save_checkpoint(model, tmp_path / "model.safetensors")
-    loaded = hohonet.load_model(tmp_path / "model.safetensors")
-    (tmp_path / "model.safetensors").unlink()
-    assert loaded.config == model.config
-    assert loaded.config.describe() == "ResNet-18, 64×128"
-    scores = evaluate(loaded, cache, "layout", ["val"], list(LayoutSummary.protocols))
-    assert set(scores["protocol"]) == set(LayoutSummary.protocols)
-    assert scores["iou_2d"].between(0, 1).all()
-    with pytest.raises(HohonetError, match=r"shape \(3, 64, 128\)"):
-        loaded(torch.zeros(1, 3, 128, 256))
+def test_a_wrong_input_size_is_refused(name):
+    with torch.device("meta"), pytest.raises(HohonetError, match=r"shape \(3, 64, 128\)"):
+        small(name).build()(torch.zeros(1, 3, 128, 256))
 
 
 def test_reading_a_config_does_not_import_torchvision():

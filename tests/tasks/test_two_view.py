@@ -14,7 +14,7 @@ from hohonet.geometry.pose import Pose
 from hohonet.tasks.gallery import make_gallery
 from hohonet.tasks.objective import make_objective
 from hohonet.tasks.summary import make_summary
-from hohonet.tasks.two_view.decoding import JointMask, vanishing_angle
+from hohonet.tasks.two_view.decoding import make_pair_decoder, vanishing_angle
 from hohonet.tasks.two_view.metrics import pose_errors, score_floor
 from hohonet.tasks.two_view.pairs import add_noise, list_pairs
 from hohonet.training.batches import Batches
@@ -72,10 +72,11 @@ def test_augmented_targets_and_pictures_agree_under_the_augmented_pose(cache):
 def test_a_perfect_mask_decodes_to_its_room():
     config, room = small_psmnet(view_size=128), Pose(angle=0.4).apply(ELL)
     logits = 10 * (config.view.mask(room / 1.4) - 0.5)
-    floor = JointMask(logits, Pose(), Pose(), 1.4, config).decode(yaw=-0.4).floor
+    decode, still = make_pair_decoder(config).decode, {"pose": np.zeros(3)}
+    floor = decode(still | {"joint": logits[None]}, Pose(), 1.4, yaw=-0.4).floor
     assert len(floor) == 6
     assert iou(shapely.Polygon(floor), shapely.Polygon(room)) > 0.96
-    empty = JointMask(logits - 100, Pose(), Pose(), 1.4, config).decode(None).floor
+    empty = decode(still | {"joint": logits[None] - 100}, Pose(), 1.4, None).floor
     assert 0 < shapely.Polygon(empty).area < 1
 
 

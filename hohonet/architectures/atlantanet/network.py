@@ -19,6 +19,8 @@ INITIAL_LOGITS = {"weight": 3.0, "bias": -4.0}
 
 
 class AtlantaNetConfig(LayoutArchitecture):
+    title = "AtlantaNet"
+
     name: str = "atlantanet"
     view_size: int | None = Field(None, ge=64, le=4096, multiple_of=32)  # by default, the panorama's width
     field_of_view: float = Field(160.0, ge=90, lt=180)

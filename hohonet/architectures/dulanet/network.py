@@ -17,6 +17,8 @@ INITIAL_HEIGHT = 2.9
 
 
 class DuLaNetConfig(PlainResNetArchitecture):
+    title = "DuLa-Net"
+
     name: str = "dulanet"
     decoder_channels: int = Field(256, gt=0, multiple_of=16)  # of the first step; each later one has half as many
     field_of_view: float = Field(160.0, ge=90, lt=180)

@@ -50,6 +50,9 @@ class Sharpening(nn.Module):
 
 
 class HoHoNetConfig(Architecture):
+    title = "HoHoNet"
+    is_compilable = True
+
     name: str = "hohonet"
     tasks: tuple[Literal["depth", "semantic", "layout"], ...] = Field(("depth",), min_length=1)
     backbone: BackboneName = "resnet50"

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from hohonet.architectures.hohonet.network import HoHoNetConfig
 from hohonet.models.backbone import STRIDES
-from hohonet.models.released import State, rename, resnet_name
+from hohonet.models.released import Released, State, rename, resnet_name
 from hohonet.models.resnet import WIDTHS
 
 RULES = (
@@ -30,21 +30,21 @@ RULES = (
 NOT_WEIGHTS = re.compile(r"\.(pos|basis|label_weight)$")
 
 
-def recognises(state: State) -> bool:
-    return "emb_shared_latent.2.weight" in state
+class ReleasedHoHoNet(Released):
+    def recognises(self, state: State) -> bool:
+        return "emb_shared_latent.2.weight" in state
 
-
-def convert(state: State) -> tuple[HoHoNetConfig, dict[str, Tensor]]:
-    tasks = _tasks(state)
-    heads = [(rf"^modalities\.{number}\.", f"heads.{task}.") for number, task in tasks.items()]
-    ours = rename(_unwrap_padding(state), [*heads, *RULES])
-    config = HoHoNetConfig(tasks=tuple(tasks.values()), **_trunk(ours), **_dense_heads(ours))
-    flattened = {"compression.fuse.0.weight": 2, "heads.semantic.bias": 0}
-    return config, {
-        key: value.flatten(flattened[key]) if key in flattened else value
-        for key, value in ours.items()
-        if not NOT_WEIGHTS.search(key)
-    }
+    def convert(self, state: State) -> tuple[HoHoNetConfig, dict[str, Tensor]]:
+        tasks = _tasks(state)
+        heads = [(rf"^modalities\.{number}\.", f"heads.{task}.") for number, task in tasks.items()]
+        ours = rename(_unwrap_padding(state), [*heads, *RULES])
+        config = HoHoNetConfig(tasks=tuple(tasks.values()), **_trunk(ours), **_dense_heads(ours))
+        flattened = {"compression.fuse.0.weight": 2, "heads.semantic.bias": 0}
+        return config, {
+            key: value.flatten(flattened[key]) if key in flattened else value
+            for key, value in ours.items()
+            if not NOT_WEIGHTS.search(key)
+        }
 
 
 def _unwrap_padding(state: State) -> dict[str, Tensor]:

@@ -40,6 +40,9 @@ class HorizonTrunk(Network):
 
 
 class HorizonNetConfig(HorizonTrunkConfig):
+    title = "HorizonNet"
+    is_compilable = True
+
     name: str = "horizonnet"
 
     def build(self) -> "HorizonNet":

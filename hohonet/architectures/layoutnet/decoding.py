@@ -1,4 +1,4 @@
-""""""
+"""From LayoutNet's maps to a room: their ridges as boundaries, and the published gradient ascent on them."""
 
 import numpy as np
 import torch

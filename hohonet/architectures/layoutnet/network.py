@@ -61,6 +61,8 @@ def _surround(x: Tensor) -> Tensor:
 
 
 class LayoutNetConfig(PlainResNetArchitecture):
+    title = "LayoutNet"
+
     name: str = "layoutnet"
     backbone: Literal["resnet18", "resnet34", "resnet50", "resnet101"] = "resnet34"
     decoder_channels: int = Field(256, gt=0, multiple_of=4)  # of the first step; then a half, a quarter and a quarter

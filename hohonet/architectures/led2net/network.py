@@ -8,6 +8,9 @@ from hohonet.models.layers import WrapUpsample
 
 
 class LED2NetConfig(HorizonTrunkConfig):
+    title = "LED²-Net"
+    is_compilable = True
+
     name: str = "led2net"
 
     def build(self) -> "LED2Net":

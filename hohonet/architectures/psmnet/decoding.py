@@ -1,11 +1,16 @@
-"""PSMNet's Mostly Manhattan post-processing: tidy a traced outline, and square the walls that are nearly square."""
+"""From PSMNet's mask to a floor plan, by its Mostly Manhattan post-processing of the traced outline."""
 
 import numpy as np
 import shapely
+from scipy.special import logit
 
+from hohonet.architectures.psmnet.network import PSMNetConfig
 from hohonet.errors import HohonetError
 from hohonet.geometry import sphere
+from hohonet.geometry.outlines import simplify_outline, trace_regions
 from hohonet.geometry.polygons import edge_facings, meeting_points, outer_ring, room_yaw, snap
+from hohonet.tasks.scorer import Outputs
+from hohonet.tasks.two_view.decoding import FOOTPRINT, TwoViewDecoder
 
 MIN_WALL = 0.25  # camera heights
 MIN_TURN = np.radians(30)
@@ -13,6 +18,14 @@ SPIKE_TURN = np.radians(175)
 SNAP_TOLERANCE = np.radians(20)
 FINGER_ASPECT = 10
 FINGER_AREA = 2.5e-4  # square camera heights: half a pixel of the 512-pixel floor view
+
+
+class PSMNetDecoder(TwoViewDecoder):
+    config: PSMNetConfig
+
+    def floor(self, outputs: Outputs, yaw: float | None) -> np.ndarray:
+        regions = trace_regions(outputs["joint"][0], float(logit(self.config.threshold)), self.config.view)
+        return mostly_manhattan(simplify_outline(regions[0]) if regions else FOOTPRINT, yaw)
 
 
 def mostly_manhattan(ring: np.ndarray, yaw: float | None = None, camera_height: float = 1.0) -> np.ndarray:

@@ -14,6 +14,8 @@ from hohonet.models.network import Architecture, Network
 
 
 class PSMNetConfig(Architecture):
+    title = "PSMNet"
+
     name: str = "psmnet"
     tasks: tuple[Literal["two_view"]] = ("two_view",)
     height: int = Field(512, ge=32, le=4096, multiple_of=32)

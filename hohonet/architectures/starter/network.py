@@ -22,6 +22,9 @@ PLAIN_ROOM = (1.3, 2.0)
 
 
 class StarterConfig(Architecture):
+    title = "Starter"
+    is_compilable = True
+
     name: str = "starter"
     tasks: tuple[Literal["depth", "semantic", "layout"], ...] = Field(("depth", "semantic", "layout"), min_length=1)
     height: int = Field(256, ge=32, le=1024, multiple_of=TOKEN_STRIDE)

@@ -19,19 +19,17 @@ from hohonet.models.network import Architecture, Network, parse_architecture
 from hohonet.settings import unknown
 
 PRECISIONS = ("auto", *DTYPES, "int8")
-# A trunk, then columns. The other networks work out angles and resample inside their forward pass, which a lower
-# precision would shift and a CUDA graph cannot record.
-COMPILED = ("hohonet", "horizonnet", "led2net", "starter")
 
 
 def load_engine(path: Path | str, precision: str = "auto", device: str = "auto") -> Engine:
+    """The fastest engine that the checkpoint's method can take. `precision` is auto, fp32, bf16, fp16 or int8."""
     path, place = Path(path), pick_place(precision, device)
     is_auto, precision = precision == "auto", name_precision(precision, place)
     if not path.is_file():
         raise HohonetError(f"there is no checkpoint file at {path}")
 
     def build(model: Network, precision: str, chosen: Calibration | None = None) -> Engine:
-        must_be_exact = is_auto and model.config.name not in COMPILED
+        must_be_exact = is_auto and not model.config.is_compilable
         return build_engine(model, place, "fp32" if must_be_exact else precision, chosen)
 
     if not _suits_openvino(place, precision):
@@ -58,10 +56,10 @@ def load_engine(path: Path | str, precision: str = "auto", device: str = "auto")
 def build_engine(
     model: Network, device: torch.device, precision: str, calibration: Calibration | None = None
 ) -> Engine:
-    """Without the cache. `precision` is not auto, and int8 needs its `calibration`."""
+    """The engine for a network in memory, with no cache. `precision` is not auto, and int8 needs its `calibration`."""
     if precision == "int8":
         check_int8(model.config, device)
-    if model.config.name in COMPILED:
+    if model.config.is_compilable:
         if device.type == "cuda":
             return CudaEngine(model, device, precision)
         if _suits_openvino(device, precision):
@@ -70,6 +68,7 @@ def build_engine(
 
 
 def pick_place(precision: str, device: str) -> torch.device:
+    """The device to run on. int8 picks the CPU."""
     if precision not in PRECISIONS:
         raise HohonetError(unknown("precision", precision, PRECISIONS))
     return pick_device("cpu" if (precision, device) == ("int8", "auto") else device)
@@ -84,8 +83,8 @@ def name_precision(precision: str, device: torch.device) -> str:
 def check_int8(config: Architecture, device: torch.device) -> None:
     if device.type != "cpu":
         raise HohonetError("int8 runs on the CPU only; on a GPU use precision auto")
-    if config.name not in COMPILED:
-        raise HohonetError(f"int8 is for {', '.join(COMPILED)} networks, not {config.name}; use precision auto")
+    if not config.is_compilable:
+        raise HohonetError(f"int8 is for networks that can be compiled, not {config.name}; use precision auto")
 
 
 def _load_unchanged(path: Path, weights: str) -> Network:

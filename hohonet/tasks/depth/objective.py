@@ -5,7 +5,7 @@ from torch import Tensor
 from torch.nn.functional import interpolate
 
 from hohonet.data.augment import Batch
-from hohonet.tasks.objective import Objective, masked_mean
+from hohonet.tasks.objective import LossWeights, Objective, masked_mean
 
 DISTANCES = (1, 4)  # in pixels
 
@@ -23,9 +23,14 @@ def gradient_loss(prediction: Tensor, truth: Tensor) -> Tensor:
 
 
 class DepthObjective(Objective):
-    """L1 on the pixels that have depth."""
+    """L1 on the pixels that have depth. `depth` is (B, 1, H, 2H) metres, and in a batch 0 where it is missing."""
 
     label = "depth"
 
     def losses(self, outputs: dict[str, Tensor], batch: Batch) -> dict[str, Tensor]:
         return {"depth": masked_mean((outputs["depth"] - batch["depth"]).abs(), batch["depth"] > 0)}
+
+    def recipe_losses(self, outputs: dict[str, Tensor], batch: Batch, recipe: LossWeights) -> dict[str, Tensor]:
+        if not recipe.gradient_loss:
+            return {}
+        return {"depth_gradient": recipe.gradient_loss * gradient_loss(outputs["depth"], batch["depth"])}

@@ -18,7 +18,7 @@ NO_ROOM = 0.05 * np.sqrt(2) * sphere.heading(sphere.longitudes(4))
 
 
 class LayoutDecoder:
-    """For per-column boundaries and corners. A network with other outputs has a subclass in its own subpackage."""
+    """Turns one picture's `boundary` (2, W) and `corner` (1, W) into a room. A method may define its own subclass."""
 
     def __init__(self, config: Architecture) -> None:
         self.config = config
@@ -38,27 +38,32 @@ class LayoutDecoder:
         return outputs["boundary"], expit(outputs["corner"][0])
 
     def raw(self, outputs: Outputs) -> Layout:
+        """The room as the network drew it, with no post-processing."""
         return trace_layout(self.signals(outputs)[0])
 
     def fitted(self, outputs: Outputs) -> Layout:
+        """The room that `fit_layout` makes of the `signals`."""
         return fit_layout(*self.signals(outputs))
 
     def published(self, outputs: Outputs) -> Layout:
+        """The room after the post-processing of the method's own paper."""
         return fit_manhattan(*self.signals(outputs))
 
 
-def decoder_module(config: Architecture) -> str:
-    return config.own_module("decoding") or __name__
-
-
-def make_decoder(config: Architecture) -> LayoutDecoder:
-    own = config.own_module("decoding")
-    return (plugins.subclass_in(own, LayoutDecoder) if own else LayoutDecoder)(config)
-
-
 class OutlineDecoder(LayoutDecoder):
-    """A subclass gives the outline as `raw`; rays cast at it give the boundary."""
+    """For a network that draws the floor's outline. A subclass gives it as `raw`; rays cast at it give the boundary."""
 
     def signals(self, outputs: Outputs) -> tuple[np.ndarray, np.ndarray]:
         width = 2 * CORNER_FILE_HEIGHT
         return self.raw(outputs).boundary(width), np.zeros(width)
+
+
+def decoder_module(config: Architecture) -> str:
+    """The module with the method's own decoder, or else this one."""
+    return config.own_module("decoding", LayoutDecoder) or __name__
+
+
+def make_decoder(config: Architecture) -> LayoutDecoder:
+    """The method's own decoder, or else the default."""
+    module = decoder_module(config)
+    return (LayoutDecoder if module == __name__ else plugins.subclass_in(module, LayoutDecoder))(config)

@@ -1,4 +1,4 @@
-"""Layout metrics, as the HoHoNet authors compute them."""
+"""Layout metrics: 2D and 3D IoU, and the error of the empty room's depth, as the published tables compute them."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar

@@ -25,7 +25,7 @@ def corner_signal(layout: Layout, width: int) -> np.ndarray:
 
 
 class LayoutObjective(Objective):
-    """HorizonNet's per-column form: L1 on the two boundaries, and cross-entropy on the nearness of a corner."""
+    """L1 on the two boundaries (B, 2, W), and cross-entropy on each column's nearness to a corner (B, 1, W)."""
 
     label = "layout"
 
@@ -40,7 +40,7 @@ class LayoutObjective(Objective):
         return {name: np.asarray(value, np.float32) for name, value in targets.items()}
 
     def layout_targets(self, layout: Layout) -> dict[str, np.ndarray]:
-        """From the augmented room, with its camera at the assumed height."""
+        """One sample's targets, from the augmented room with its camera at the assumed height."""
         width = 2 * self.config.height
         return {"boundary": layout.boundary(width), "corner": corner_signal(layout, width)[None]}
 

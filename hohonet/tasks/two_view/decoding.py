@@ -1,23 +1,23 @@
-"""From two panoramas and a rough pose to one floor plan: by PSMNet, or by merging a layout network's two rooms."""
+"""From two panoramas and a rough pose to one floor plan: by a two-view network, or by merging two single rooms."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import torch
-from scipy.special import logit
 
-from hohonet.architectures.psmnet.decoding import mostly_manhattan
-from hohonet.architectures.psmnet.network import PSMNetConfig
+from hohonet import plugins
 from hohonet.data.augment import network_input, unit_image
 from hohonet.devices import cudnn_kernels
+from hohonet.errors import HohonetError
 from hohonet.geometry import sphere
 from hohonet.geometry.alignment import TooFewLines, estimate_alignment
 from hohonet.geometry.layout import Layout
-from hohonet.geometry.outlines import simplify_outline, trace_regions
 from hohonet.geometry.pose import Pose
 from hohonet.geometry.registration import merge_layouts, register
-from hohonet.models.network import Network
+from hohonet.models.network import Architecture, Network
+from hohonet.tasks.scorer import Outputs, each_sample
 from hohonet.tasks.two_view.pairs import pose_vector
 
 # Where a network finds no floor, only the ground under the anchor is certain. In camera heights.
@@ -33,24 +33,40 @@ class Merged:
     pose: Pose
 
 
-@dataclass(frozen=True, eq=False)
-class JointMask:
-    """PSMNet's answer for one pair."""
+class TwoViewDecoder(ABC):
+    """Turns a two-view network's outputs for one pair into a floor plan. Each such method defines a subclass.
 
-    logits: np.ndarray
-    rough: Pose
-    pose: Pose
-    camera_height: float
-    config: PSMNetConfig
+    Its network is called as `model(anchor, other, pose, refine)`, with two batches (B, 3, H, 2H) and the other camera's
+    rough pose (B, 3) as `pose_vector` gives it. Among its outputs is `pose`, in the same form, refined if `refine`.
+    """
 
-    def decode(self, yaw: float | None) -> Merged:
-        """`yaw` is the anchor's vanishing angle; without one, the outline's own axes are used."""
-        regions = trace_regions(self.logits, float(logit(self.config.threshold)), self.config.view)
-        outline = simplify_outline(regions[0]) if regions else FOOTPRINT
-        return Merged(mostly_manhattan(outline, yaw) * self.camera_height, self.rough, self.pose)
+    def __init__(self, config: Architecture) -> None:
+        self.config = config
+
+    @abstractmethod
+    def floor(self, outputs: Outputs, yaw: float | None) -> np.ndarray:
+        """(N, 2) the joint floor around the anchor, in camera heights. `yaw` is its `vanishing_angle`."""
+
+    def decode(self, outputs: Outputs, rough: Pose, camera_height: float, yaw: float | None) -> Merged:
+        """The floor and the pose in metres, from the outputs that the network gave for this `rough` pose."""
+        x, y, angle = (outputs["pose"] - pose_vector(rough, camera_height)).tolist()
+        pose = Pose(rough.x + x * camera_height, rough.y + y * camera_height, rough.angle + angle)
+        return Merged(self.floor(outputs, yaw) * camera_height, rough, pose)
 
 
-def run_psmnet(
+def pair_decoder_module(config: Architecture) -> str:
+    """The module with a two-view method's decoder."""
+    if not (own := config.own_module("decoding", TwoViewDecoder)):
+        raise HohonetError(f"two_view has no default decoding, so {config.name} must define its own TwoViewDecoder")
+    return own
+
+
+def make_pair_decoder(config: Architecture) -> TwoViewDecoder:
+    """A two-view method's decoder."""
+    return plugins.subclass_in(pair_decoder_module(config), TwoViewDecoder)(config)
+
+
+def run_on_pairs(
     model: Network,
     images: Sequence[tuple[np.ndarray, np.ndarray]],
     rough: Sequence[Pose],
@@ -58,19 +74,14 @@ def run_psmnet(
     device: torch.device,
     *,
     refine: bool = True,
-) -> list[JointMask]:
-    assert isinstance(model.config, PSMNetConfig)
+) -> list[Outputs]:
+    """A two-view network's outputs for each pair of (H, 2H, 3) uint8 pictures, with no batch axis."""
     views = [
         network_input(unit_image(torch.from_numpy(np.stack(view)).to(device))) for view in zip(*images, strict=True)
     ]
     poses = torch.from_numpy(np.stack(list(map(pose_vector, rough, camera_heights)))).to(device)
     with torch.inference_mode(), cudnn_kernels(device):
-        outputs = model(*views, poses, refine)
-    masks, corrections = outputs["joint"][:, 0].cpu().numpy(), (outputs["pose"] - poses).tolist()
-    return [
-        JointMask(mask, pose, Pose(pose.x + x * scale, pose.y + y * scale, pose.angle + angle), scale, model.config)
-        for mask, (x, y, angle), pose, scale in zip(masks, corrections, rough, camera_heights, strict=True)
-    ]
+        return each_sample(model(*views, poses, refine), len(images))
 
 
 def vanishing_angle(image: np.ndarray) -> float | None:

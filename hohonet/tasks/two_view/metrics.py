@@ -1,4 +1,4 @@
-"""PSMNet's metrics: the joint floor's overlap and depth, and the pose's errors."""
+"""The two-view metrics: the joint floor's overlap and depth, and the pose's errors."""
 
 import math
 from dataclasses import replace
@@ -29,7 +29,7 @@ def pose_errors(estimate: Pose, truth: Pose) -> tuple[float, float]:
 def score_floor(floor: np.ndarray, pose: Pose, truth: Layout, true_pose: Pose) -> tuple[float, float]:
     """2D IoU, and δ₁ of the empty room's depth, averaged over both cameras.
 
-    Each room is seen from where its own pose puts the other camera. Both get the true ceiling: PSMNet predicts none.
+    Each room is seen from where its own pose puts the other camera. Both get the true ceiling, which is not predicted.
     """
     predicted, true = (
         np.stack([replace(truth, floor=seen).depth(DEPTH_HEIGHT) for seen in (ring, camera.inverse().apply(ring))])
@@ -49,7 +49,7 @@ class TwoViewSummary(Summary):
         Metric("translation", "Translation error", "m"),
     )
     protocols: ClassVar[dict[str, str]] = {
-        "noisy-pose": "a pose off by up to 40° and 0.55 m an axis; PSMNet refines it, single-view models do not",
+        "noisy-pose": "a pose off by up to 40° and 0.55 m an axis; two-view models refine it, single-view ones do not",
         "true-pose": "the true pose, which nothing refines",
         "registered": "the noisy pose, refined by registering a single-view model's two layouts",
         "noisy-pose-manhattan": "noisy-pose with each method's published post-processing",

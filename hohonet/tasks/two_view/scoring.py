@@ -18,15 +18,22 @@ from hohonet.geometry.rotation import orientation, rotate_panorama
 from hohonet.models.network import Architecture, Network
 from hohonet.tasks.gallery import PANEL_HEIGHT, PREDICTION, TRUTH, Gallery, draw_plan
 from hohonet.tasks.layout.decoding import decoder_module, make_decoder
-from hohonet.tasks.scorer import Scorer, run_network
-from hohonet.tasks.two_view.decoding import JointMask, Merged, merge_rooms, run_psmnet, vanishing_angle
+from hohonet.tasks.scorer import Outputs, Scorer, run_network
+from hohonet.tasks.two_view.decoding import (
+    Merged,
+    make_pair_decoder,
+    merge_rooms,
+    pair_decoder_module,
+    run_on_pairs,
+    vanishing_angle,
+)
 from hohonet.tasks.two_view.metrics import pose_errors, score_floor
 from hohonet.tasks.two_view.pairs import Pair, add_noise, list_pairs
 
 # Pairs come room by room, and no room has this many panoramas: each is read, aligned and run once.
 REMEMBERED = 128
 
-Method = Callable[[str], Merged]
+ByProtocol = Callable[[str], Merged]
 
 ROUGH = (170, 170, 170)
 
@@ -57,11 +64,14 @@ class TwoViewScorer(Scorer):
     def check(cls, config: Architecture, protocols: Sequence[str], align: bool) -> None:
         super().check(config, protocols, align)
         if "registered" in protocols and "layout" not in config.tasks:
-            raise HohonetError("'registered' is for single-view models; PSMNet refines the pose under 'noisy-pose'")
+            raise HohonetError("'registered' is for single-view models; this one refines the pose under 'noisy-pose'")
 
     @classmethod
     def modules_used(cls, config: Architecture) -> list[str]:
-        return [*super().modules_used(config), *([decoder_module(config)] if "layout" in config.tasks else [])]
+        return [
+            *super().modules_used(config),
+            (decoder_module if "layout" in config.tasks else pair_decoder_module)(config),
+        ]
 
     def items(self, cache: Cache, splits: Sequence[str]) -> Sequence[Any]:
         return list_pairs(cache, splits, self.labels)
@@ -73,22 +83,25 @@ class TwoViewScorer(Scorer):
         about = {"id": case.id, "covisibility": case.covisibility, "overlap": case.overlap, "official": case.official}
         return super().identify(case.anchor) | about
 
-    def run(self, cases: Sequence[Pair]) -> list[Method]:
+    def run(self, cases: Sequence[Pair]) -> list[ByProtocol]:
         if "layout" in self.model.config.tasks:
             return [partial(self._merge_rooms, pair) for pair in cases]
 
+        decoder = make_pair_decoder(self.model.config)
+
         @cache
-        def masks(protocol: str) -> list[JointMask]:
+        def outputs(protocol: str) -> list[Outputs]:
             images = [(pair.anchor.image, pair.other.image) for pair in cases]
             rough, scales = [given_pose(pair, protocol) for pair in cases], [pair.camera_height for pair in cases]
-            return run_psmnet(self.model, images, rough, scales, self.device, refine=protocol == "noisy-pose")
+            return run_on_pairs(self.model, images, rough, scales, self.device, refine=protocol == "noisy-pose")
 
         def merge(number: int, protocol: str) -> Merged:
-            return masks(protocol.removesuffix("-manhattan"))[number].decode(self._yaw(cases[number].anchor))
+            pair, found = cases[number], outputs(protocol.removesuffix("-manhattan"))[number]
+            return decoder.decode(found, given_pose(pair, protocol), pair.camera_height, self._yaw(pair.anchor))
 
         return [partial(merge, number) for number in range(len(cases))]
 
-    def decode(self, case: Pair, outputs: Method, protocol: str) -> Merged:
+    def decode(self, case: Pair, outputs: ByProtocol, protocol: str) -> Merged:
         return outputs(protocol)
 
     def score(self, case: Pair, prediction: Merged, protocol: str) -> dict[str, Any]:

@@ -6,7 +6,6 @@ from pathlib import Path
 from torch import Tensor
 
 from hohonet import ranks
-from hohonet.architectures.blind import BlindConfig
 from hohonet.data.cache import Cache
 from hohonet.data.class_lists import classes_of
 from hohonet.data.record import CLASSES
@@ -50,8 +49,8 @@ IN_STORE = ("mlflow.db", "mlflow.db-journal", "mlflow.db-wal", "mlflow.db-shm", 
 
 def labelled_tasks(config: Architecture, cache: Cache, splits: Sequence[str]) -> list[str]:
     """The tasks that have labels here, of those that such a network can have."""
-    if isinstance(config, BlindConfig):
-        raise HohonetError("an image-blind baseline has nothing to fine-tune")
+    if config.is_baseline:
+        raise HohonetError(f"{config.name} is a baseline, which has nothing to fine-tune")
     index = cache.index.iloc[cache.select(splits)]
     given = {"depth"} if config.input == "rgbd" else set()
     possible = [task for task in LABEL_OF_TASK if task not in given and _can_learn(config, task)]

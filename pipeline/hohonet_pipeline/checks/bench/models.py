@@ -11,7 +11,7 @@ from hohonet.data.augment import unit_image
 from hohonet.devices import DTYPES, cudnn_kernels
 from hohonet.inference.engines.calibration import Calibration
 from hohonet.inference.engines.engine import Pictures
-from hohonet.inference.engines.loading import COMPILED, build_engine, name_precision
+from hohonet.inference.engines.loading import build_engine, name_precision
 from hohonet.inference.engines.torch_engine import CudaEngine
 from hohonet.inference.tuning import Tuned
 from hohonet.models.network import Network, parse_architecture
@@ -33,7 +33,7 @@ def time_model(arena: Arena, work: Work, plan: Sequence[tuple[str, int]], rounds
     def timer(run: Runner, batch: int) -> Callable[[], float]:
         return arena.timer(partial(run, images[:batch], depths and depths[:batch]))
 
-    default = name_precision("auto", arena.device) if config.name in COMPILED else "fp32"
+    default = name_precision("auto", arena.device) if config.is_compilable else "fp32"
     wanted = sorted({(batch, default if precision == "auto" else precision) for precision, batch in plan})
     precisions = {name for _, name in wanted}
     ways = {name: _tuned(model, arena.device, name, images[:1], depths and depths[:1]) for name in precisions}
@@ -54,7 +54,7 @@ def _tuned(
     model: Network, device: torch.device, precision: str, images: Pictures, depths: Pictures | None
 ) -> tuple[str, Runner] | None:
     """What `load_engine` would choose; None where it would refuse."""
-    if precision == "int8" and (device.type != "cpu" or model.config.name not in COMPILED):
+    if precision == "int8" and (device.type != "cpu" or not model.config.is_compilable):
         return None
     if "two_view" in model.config.tasks:
         tuned = Tuned(model, device, DTYPES[precision])

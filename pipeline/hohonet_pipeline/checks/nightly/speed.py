@@ -14,7 +14,7 @@ from torchvision.models import resnet18
 
 from hohonet.data.cache import Cache
 from hohonet.devices import pick_dtype
-from hohonet.inference.engines.loading import COMPILED, build_engine, name_precision
+from hohonet.inference.engines.loading import build_engine, name_precision
 from hohonet.inference.tuning import Tuned
 from hohonet.models.network import Network
 from hohonet.training import resume
@@ -104,7 +104,7 @@ def _passes(model: Network, dtype: torch.dtype) -> dict[str, tuple[Callable[[], 
         "forward pass": (partial(model, x), torch.float32),
         "tuned forward pass": (partial(Tuned(model, CPU, dtype), x), dtype),
     }
-    if model.config.name in COMPILED:
+    if model.config.is_compilable:
         engine = build_engine(model, CPU, name_precision("auto", CPU))
         passes["prediction engine"] = partial(engine, [np.zeros((*size, 3), np.uint8)], [np.ones(size)]), dtype
     return passes
