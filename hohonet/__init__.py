@@ -1,4 +1,8 @@
-"""Depth, semantics and room layout from indoor 360° panoramas. Heavy imports wait until a name is used."""
+"""Depth, semantics and room layout from indoor 360° panoramas.
+
+`Predictor` takes a picture to its depth, classes and `Layout`; `load_model` gives the bare network. Axes are x right,
+y forward and z up, in metres. Each name is imported when it is first used, so that `import hohonet` is instant.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -16,6 +16,7 @@ M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
 
 
 def pick_device(name: str = "auto") -> torch.device:
+    """The device named `cpu`, `cuda` or `cuda:N`, checked to exist. `auto` is CUDA if there is any."""
     if name == "auto":
         return torch.device("cuda" if torch.cuda.is_available() else "cpu")
     if not re.fullmatch(r"cpu|cuda(:(0|[1-9][0-9]*))?", name):
@@ -33,7 +34,10 @@ def device_name(device: torch.device) -> str:
 
 
 def pick_dtype(precision: str, device: torch.device) -> torch.dtype:
-    """`auto` is half precision only where the hardware has it: emulated, it is far slower than float32."""
+    """The type that `fp32`, `bf16` or `fp16` names, or for `auto` the fastest on this device.
+
+    `auto` is half precision only where the hardware has it: emulated, it is far slower than float32.
+    """
     if precision != "auto":
         if precision not in DTYPES:
             raise HohonetError(f"unknown precision '{precision}'; use auto, {', '.join(DTYPES)}")
@@ -46,14 +50,15 @@ def pick_dtype(precision: str, device: torch.device) -> torch.dtype:
 
 
 def autocast(device: torch.device, dtype: torch.dtype) -> torch.autocast:
+    """A context in which networks compute in `dtype`. For float32 it switches mixed precision off."""
     mixed = dtype != torch.float32
     return torch.autocast(device.type, dtype if mixed else None, enabled=mixed)
 
 
 def cudnn_kernels(device: torch.device, *, search: bool = False, tf32: bool = False) -> AbstractContextManager[object]:
-    """Left to itself, cuDNN rounds float32 convolutions to TF32. `search` times its kernels for each new shape.
+    """A context that sets how cuDNN picks kernels: whether it times them for each new shape, and may round to TF32.
 
-    A program that has asked for repeatable results, or switched cuDNN off, keeps that.
+    Left to itself it rounds. A program that has asked for repeatable results, or switched cuDNN off, keeps that.
     """
     if device.type != "cuda":
         return nullcontext()
@@ -71,7 +76,7 @@ def to_device(model: torch.nn.Module, device: torch.device) -> None:
 
 
 def keep_freed_memory() -> None:
-    """For the rest of this process, let the next step have the memory of the last.
+    """Make this process keep the memory that it frees, so that the next training step reuses it.
 
     glibc gives each large tensor back to the system, and clearing its pages again is a third of a CPU's training step.
     """
@@ -82,7 +87,7 @@ def keep_freed_memory() -> None:
 
 
 def step_in_memory_order(optimiser: torch.optim.Optimizer) -> None:
-    """On a CPU, fused optimisers copy channels-last weights there and back. Show them as contiguous during a step."""
+    """Show a fused optimiser channels-last weights as contiguous during each step, or on a CPU it would copy them."""
 
     def permute(*order: int) -> None:
         for weight in (weight for group in optimiser.param_groups for weight in group["params"]):

@@ -10,8 +10,6 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from filelock import FileLock, Timeout
-
 from hohonet.errors import HohonetError
 
 
@@ -34,20 +32,23 @@ def atomic(path: Path, durable: bool = False) -> Iterator[Path]:
 
 
 def write_bytes(path: Path, content: bytes, durable: bool = False) -> None:
+    """Write a file whole or not at all, making its folder if need be. See `atomic`."""
     with atomic(path, durable) as temporary:
         temporary.write_bytes(content)
 
 
 def write_text(path: Path, text: str) -> None:
+    """Write text as UTF-8, whole or not at all."""
     write_bytes(path, text.encode())
 
 
 def write_json(path: Path, value: Any, durable: bool = False) -> None:
+    """Write `value` as indented JSON, whole or not at all."""
     write_bytes(path, (json.dumps(value, indent=2, ensure_ascii=False) + "\n").encode(), durable)
 
 
 def share(original: Path, place: Path) -> None:
-    """A second name for a file. Ours are replaced and never written to, so it stays as it is."""
+    """Make `place` a hard link to `original`, or else a copy. Our files are replaced, never changed, so it is safe."""
     with atomic(place) as temporary:
         try:
             temporary.hardlink_to(original.resolve())
@@ -56,12 +57,13 @@ def share(original: Path, place: Path) -> None:
 
 
 def sha256(path: Path) -> str:
+    """The SHA-256 of a file's bytes, in hexadecimal."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def digest(value: Any) -> str:
-    """A short, stable name for anything that JSON can hold."""
+    """A hash of 16 hexadecimal digits of anything that JSON can hold. The order of keys does not count."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
 
 
@@ -76,7 +78,12 @@ def check_version(content: Any, latest: int, path: Path | str) -> None:
 
 @contextmanager
 def exclusive(path: Path, refusal: str) -> Iterator[None]:
-    """`refusal` says who else is at work. The system frees the lock when its holder dies, so none is left behind."""
+    """Hold the lock file `path` for this block. If another process has it, raise an error that starts with `refusal`.
+
+    The system frees the lock when its holder dies, so none is left behind.
+    """
+    from filelock import FileLock, Timeout  # it loads asyncio, and nearly every process imports this module
+
     path.parent.mkdir(parents=True, exist_ok=True)
     lock = FileLock(path)
     try:

@@ -1,6 +1,7 @@
-"""Work on several cores, and how many cores and how much memory this process may use.
+"""Work on several cores, within the cores and memory that this process may use.
 
-Linux keeps the limits in control groups, of version 1 or 2. A group is also bound by every group around it.
+Linux keeps those limits in control groups, of version 1 or 2. A group is also bound by every group around it.
+Every command imports this module as it starts, so libraries are imported only where they are used.
 """
 
 import math
@@ -17,10 +18,7 @@ from multiprocessing.connection import wait
 from pathlib import Path
 from typing import TypeVar
 
-from threadpoolctl import threadpool_limits
-
 from hohonet.errors import TransientError
-from hohonet.progress import track
 
 ROOT = Path("/")
 # torch and NumPy read these as they load, and prefer them to OMP_NUM_THREADS.
@@ -30,59 +28,20 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 
-def usable_cores() -> int:
-    """Those that this process may be put on, whatever its quota."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def cpu_quota(root: Path | None = None) -> int | None:
-    """The cores' worth of time that this process's group may take, rounded up. None if there is no limit."""
-    shares = []
-    for group in _groups("cpu", root or ROOT):
-        # The time that it may take in each period, and the period. No limit is written `max` or -1.
-        numbers = _numbers(group, "cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us")
-        if len(numbers) == 2:
-            shares.append(math.ceil(numbers[0] / numbers[1]))
-    return min(shares, default=None)
-
-
-def heed_cpu_quota() -> None:
-    """Call it before torch loads, which would start a thread for each of the host's cores. A stated number stands."""
-    if "OMP_NUM_THREADS" not in os.environ and (quota := cpu_quota()) and quota < usable_cores():
-        for name in LIBRARY_THREADS:
-            os.environ.setdefault(name, str(quota))
-
-
-def memory_limit(root: Path | None = None) -> int | None:
-    """In bytes. None if there is no limit."""
-    groups = _groups("memory", root or ROOT)
-    return min((n for group in groups for n in _numbers(group, "memory.max", "memory.limit_in_bytes")), default=None)
-
-
-def _groups(controller: str, root: Path) -> Iterator[Path]:
-    """The folders of this process's group and of those around it. A container has its own group at the top."""
-    listing, mount = root / "proc/self/cgroup", root / "sys/fs/cgroup"
-    for line in listing.read_text().splitlines() if listing.exists() else ():
-        _, controllers, name = line.split(":", 2)
-        if not controllers or controller in controllers.split(","):  # version 2 names none, and has one tree for all
-            group = Path(name.lstrip("/"))
-            yield from (mount / (controllers and controller) / folder for folder in (group, *group.parents))
-
-
-def _numbers(group: Path, *files: str) -> list[int]:
-    texts = ((group / name).read_text() for name in files if (group / name).exists())
-    return [int(word) for text in texts for word in text.split() if word.isdecimal()]
-
-
 def cores() -> int:
-    """Those that this process may use, and has the quota for. A flow gives each stage a share in `HOHONET_CORES`."""
+    """How many cores to work on: the share that a flow gives a stage in `HOHONET_CORES`, or else all within quota."""
     if share := os.environ.get("HOHONET_CORES"):
         return int(share)
     return min(usable_cores(), cpu_quota() or usable_cores())
 
 
 def run_jobs(work: Callable[[Job], Result], jobs: Sequence[Job], title: str, workers: int | None) -> Iterator[Result]:
-    """Yield `work(job)` in order. One worker runs in this process; `None` means one per core."""
+    """Yield `work(job)` for each job in order, from a pool of processes, with a progress bar named `title`.
+
+    With one worker the jobs run in this process; `None` means one worker per core.
+    """
+    from hohonet.progress import track
+
     workers = min(workers or cores(), len(jobs))
     if workers <= 1:
         yield from track(map(work, jobs), title, len(jobs))
@@ -105,8 +64,9 @@ def run_jobs(work: Callable[[Job], Result], jobs: Sequence[Job], title: str, wor
 
 
 def limit_threads(threads: int) -> None:
-    """For the rest of this process: in the libraries that are loaded, and in those that it loads later."""
+    """Limit this process's threads, both in the libraries that are loaded and in those that it loads later."""
     import cv2
+    from threadpoolctl import threadpool_limits
 
     os.environ |= dict.fromkeys(("OMP_NUM_THREADS", *LIBRARY_THREADS), str(threads))
     threadpool_limits(threads)
@@ -134,7 +94,7 @@ def end_with_parent(pipe: int | None = None, end: Callable[[], object] = lambda:
 
 @contextmanager
 def ctrl_c(heard: bool) -> Iterator[None]:
-    """Let Ctrl+C reach this thread, or hold it back. Processes that the thread starts meanwhile stay that way."""
+    """Let Ctrl+C reach this thread for this block, or hold it back. Processes started meanwhile stay that way."""
     if sys.platform == "win32":
         yield
         return
@@ -154,3 +114,50 @@ def _hearing(work: Callable[[Job], Result], job: Job) -> Result:
 def _start_worker() -> None:
     limit_threads(1)
     end_with_parent()
+
+
+def usable_cores() -> int:
+    """How many cores this process may run on, whatever its quota."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def cpu_quota(root: Path | None = None) -> int | None:
+    """How many cores' worth of time this process's group may take, rounded up. None if there is no limit."""
+    shares = []
+    for group in _groups("cpu", root or ROOT):
+        # The time that it may take in each period, and the period. No limit is written `max` or -1.
+        numbers = _numbers(group, "cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us")
+        if len(numbers) == 2:
+            shares.append(math.ceil(numbers[0] / numbers[1]))
+    return min(shares, default=None)
+
+
+def heed_cpu_quota() -> None:
+    """Limit torch's and NumPy's threads to the CPU quota, unless the user has set a number.
+
+    Call it before torch loads, which would start a thread for each of the host's cores.
+    """
+    if "OMP_NUM_THREADS" not in os.environ and (quota := cpu_quota()) and quota < usable_cores():
+        for name in LIBRARY_THREADS:
+            os.environ.setdefault(name, str(quota))
+
+
+def memory_limit(root: Path | None = None) -> int | None:
+    """The bytes of memory that this process's group may take. None if there is no limit."""
+    groups = _groups("memory", root or ROOT)
+    return min((n for group in groups for n in _numbers(group, "memory.max", "memory.limit_in_bytes")), default=None)
+
+
+def _groups(controller: str, root: Path) -> Iterator[Path]:
+    """The folders of this process's group and of those around it. A container has its own group at the top."""
+    listing, mount = root / "proc/self/cgroup", root / "sys/fs/cgroup"
+    for line in listing.read_text().splitlines() if listing.exists() else ():
+        _, controllers, name = line.split(":", 2)
+        if not controllers or controller in controllers.split(","):  # version 2 names none, and has one tree for all
+            group = Path(name.lstrip("/"))
+            yield from (mount / (controllers and controller) / folder for folder in (group, *group.parents))
+
+
+def _numbers(group: Path, *files: str) -> list[int]:
+    texts = ((group / name).read_text() for name in files if (group / name).exists())
+    return [int(word) for text in texts for word in text.split() if word.isdecimal()]

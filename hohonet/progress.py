@@ -13,6 +13,7 @@ SECONDS_BETWEEN_LINES = 15
 
 
 def track(items: Iterable[T], title: str, total: int, status: Callable[[], str] = str) -> Iterator[T]:
+    """Yield the `total` items while showing progress on stderr. `status` gives text to show after the title."""
     console = Console(stderr=True, markup=False, highlight=False)
     _, *bar_columns = Progress.get_default_columns()
     columns = [TextColumn("{task.description}", markup=False), *bar_columns, MofNCompleteColumn()]

@@ -14,15 +14,17 @@ T = TypeVar("T")
 
 
 def count() -> int:
+    """How many processes share this training."""
     return distributed.get_world_size() if distributed.is_initialized() else 1
 
 
 def rank() -> int:
+    """This process's number among them, from 0."""
     return distributed.get_rank() if distributed.is_initialized() else 0
 
 
 def join(device: torch.device) -> torch.device:
-    """Meet the other processes, unless that is done. Returns this one's own device."""
+    """Connect to the training's other processes, unless that is done, and return this one's own device."""
     if not distributed.is_torchelastic_launched():
         return device
     if device.type == "cuda":
@@ -39,7 +41,7 @@ def join(device: torch.device) -> torch.device:
 
 
 def share(batch: int, processes: int) -> int:
-    """Each process's part of a batch. The whole stays the recipe's, since another batch is another experiment."""
+    """The size of each process's part of a batch. The whole must stay the recipe's, so it must divide evenly."""
     if batch % processes:
         fitting = ", ".join(str(number) for number in range(1, batch + 1) if batch % number == 0)
         raise HohonetError(
@@ -50,7 +52,7 @@ def share(batch: int, processes: int) -> int:
 
 
 def replicate(model: nn.Module, device: torch.device) -> nn.Module:
-    """The model as it is trained: gradients are averaged over the processes, and so are batch statistics on CUDA."""
+    """Wrap the model so that its gradients are averaged over the processes, and on CUDA its batch statistics too."""
     if count() == 1:
         return model
     if device.type == "cuda":
@@ -59,7 +61,7 @@ def replicate(model: nn.Module, device: torch.device) -> nn.Module:
 
 
 def mean(values: Tensor) -> Tensor:
-    """Over the processes, all of which must call this. It carries no gradient."""
+    """The mean of `values` over the processes, all of which must call this. It carries no gradient."""
     if count() == 1:
         return values
     total = values.detach().clone()
@@ -68,7 +70,7 @@ def mean(values: Tensor) -> Tensor:
 
 
 def on_first(work: Callable[..., T], *arguments: Any) -> T:
-    """Only the first process does the work; each gets its result, or stops with its error."""
+    """Call `work(*arguments)` in the first process only. Every process gets its result, or stops with its error."""
     if count() == 1:
         return work(*arguments)
     outcome: list[Any] = [None]

@@ -14,13 +14,26 @@ Place = tuple[str | int, ...]  # the keys that lead to a value
 
 
 def unknown(kind: str, name: str, known: Any) -> str:
-    """The message for a mistyped name."""
+    """The message for a `name` that is not among the `known` ones, with the nearest of them.
+
+    >>> unknown("task", "dept", ["depth", "layout"])
+    "unknown task 'dept'; did you mean 'depth'?"
+    """
     names = sorted(map(str, known))
     close = get_close_matches(str(name).lower(), names, n=1)
     return f"unknown {kind} '{name}'; " + (f"did you mean '{close[0]}'?" if close else f"use one of {', '.join(names)}")
 
 
 class Settings(BaseModel):
+    """A group of settings, as a frozen pydantic model that refuses unknown names, NaN, and true or false for a number.
+
+    >>> class Schedule(Settings):
+    ...     steps: int = 100
+    >>> Schedule.parse({"step": 5}, "recipe")
+    Traceback (most recent call last):
+    hohonet.errors.HohonetError: recipe: unknown parameter 'step'; did you mean 'steps'?
+    """
+
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
     @model_validator(mode="before")
@@ -46,7 +59,7 @@ class Settings(BaseModel):
 
     @classmethod
     def parse(cls, values: Any, where: str) -> Self:
-        """Validate `values`; an error says which parameter under `where` is wrong."""
+        """Make the settings from a mapping. An error names the wrong parameter, after the prefix `where`."""
         try:
             return cls.model_validate(values)
         except ValidationError as error:

@@ -1,1 +1,1 @@
-"""From a dataset's files to batches: readers, the cache, augmentation and the synthetic homes."""
+"""What all datasets share: picture and label files, `Record`, the cache, augmentation and the synthetic homes."""

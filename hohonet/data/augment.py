@@ -15,15 +15,15 @@ from hohonet.geometry.rotation import orientation
 from hohonet.geometry.warp import Warp
 from hohonet.settings import Settings
 
-MAX_INPUT_DEPTH = 4.0
-
+MAX_INPUT_DEPTH = 4.0  # metres
+# Metres. A stretch moves no wall nearer to the camera than the first, or farther than the second.
 NEAREST_WALL, FARTHEST_WALL = 0.5, 10.0
 
 Batch = dict[str, Tensor]
 
 
 def unit_image(images: Tensor, gamma: Tensor | None = None) -> Tensor:
-    """(B, H, W, 3) uint8 to (B, 3, H, W) in [0, 1], to the power `gamma` (B,). The memory order stays channels-last."""
+    """Convert (B, H, W, 3) uint8 to (B, 3, H, W) in [0, 1], to the power `gamma` (B,). Memory stays channels-last."""
     if gamma is not None and images.is_cpu:
         # Looking up 256 powers is six times quicker than taking one for every pixel.
         results, tables = np.empty(images.shape, np.float32), (torch.arange(256) / 255) ** gamma[:, None]
@@ -35,12 +35,17 @@ def unit_image(images: Tensor, gamma: Tensor | None = None) -> Tensor:
 
 
 def network_input(image: Tensor, depth: Tensor | None = None) -> Tensor:
-    """(B, 3, H, W) in [0, 1], with (B, 1, H, W) metres as a fourth channel for an RGB-D model."""
+    """Join `image`, (B, 3, H, W) in [0, 1], and any `depth`, (B, 1, H, W) metres clipped to 4, as a network's input."""
     x = image if depth is None else torch.cat([image, depth.clamp(0, MAX_INPUT_DEPTH)], dim=1)
     return x.contiguous(memory_format=torch.channels_last)
 
 
 class Augmentation(Settings):
+    """How a training varies its samples. A matrix and a gamma are drawn for each, and applied to a whole batch.
+
+    `roll` turns the camera about the vertical, by any angle or by quarter turns, and `flip` mirrors half the samples.
+    """
+
     roll: Literal["none", "any", "quarter"] = "none"
     flip: bool = False
     gamma: float = Field(1.0, ge=1)  # drawn from [1, gamma], and inverted half the time
@@ -48,7 +53,7 @@ class Augmentation(Settings):
     tilt: float = Field(0.0, ge=0, le=90)  # pitch and roll, each up to this many degrees either way
 
     def draw_matrix(self, rng: np.random.Generator, width: int, layout: Layout | None = None) -> np.ndarray:
-        """(3, 3): where the scene's points go. Rolls are by whole columns, so that they blur nothing."""
+        """Draw the (3, 3) matrix that moves one scene's points. Rolls are by whole columns, so they blur nothing."""
         turns = {"none": 1, "quarter": 4, "any": width}[self.roll]
         matrix = orientation(yaw=2 * np.pi * rng.integers(turns) / turns)
         if self.flip and rng.random() < 0.5:
@@ -60,10 +65,11 @@ class Augmentation(Settings):
         return matrix
 
     def draw_gamma(self, rng: np.random.Generator) -> float:
+        """Draw the power to which one picture's values are raised."""
         return _factor(rng, self.gamma)
 
     def apply(self, batch: Batch) -> Batch:
-        """Warp `image`, `depth` and `semantic` by each sample's `inverse`, and apply its `gamma`.
+        """Warp `image`, `depth` and `semantic` by each sample's `inverse`, (B, 3, 3), and apply its `gamma`, (B,).
 
         `image` comes as stored, (B, H, W, 3) uint8, and leaves as (B, 3, H, W) in [0, 1].
         """
@@ -88,7 +94,7 @@ class Augmentation(Settings):
 
 
 def move_layout(layout: Layout, matrix: np.ndarray) -> Layout:
-    """The layout after an upright map."""
+    """The layout after its points have moved by a (3, 3) matrix that leaves the vertical as it is."""
     return replace(layout, floor=layout.floor @ matrix[:2, :2].T)
 
 

@@ -66,51 +66,16 @@ class _Description(BaseModel):
     remarks: list[str] = []
 
 
-def store(shard: zipfile.ZipFile, slot: int, record: Record, heights: Iterable[int]) -> None:
-    """Add a record's pixels to an open shard. They are not compressed: training reads each one every epoch."""
-    for height in heights:
-        resized = record.resized(height)
-        for field in PIXELS:
-            if (pixels := getattr(resized, field)) is not None:
-                with shard.open(zipfile.ZipInfo(f"{slot}/{height}/{field}.npy"), "w") as member:
-                    np.lib.format.write_array(member, np.ascontiguousarray(pixels))
-
-
-def checksums(shard: zipfile.ZipFile, height: int) -> list[int]:
-    """Of the pixels that a shard holds at one height."""
-    return [member.CRC for member in shard.infolist() if member.filename.split("/")[1] == str(height)]
-
-
-def index_row(record: Record, source: str, shard: str, slot: int) -> dict[str, Any]:
-    layout, pose = record.layout, record.pose
-    row = {name: getattr(record, name) for name in ("id", "house", "room", "split", "subsets", "notes")}
-    row |= {f"has_{name}": getattr(record, name) is not None for name in ("depth", "semantic", "layout")}
-    row |= {"source": source, "shard": shard, "slot": slot, "pose": pose and [pose.x, pose.y, pose.angle]}
-    if layout is not None:
-        row |= {"floor": layout.floor.ravel().tolist(), "height": layout.height}
-        row |= {"camera_height": layout.camera_height, "scale_assumed": layout.scale_assumed}
-    return row
-
-
-def layout_of(row: Mapping[str, Any]) -> Layout | None:
-    if not row["has_layout"]:
-        return None
-    floor = np.reshape(row["floor"], (-1, 2))
-    return Layout(floor, float(row["height"]), float(row["camera_height"]), bool(row["scale_assumed"]))
-
-
-def pose_of(row: Mapping[str, Any]) -> Pose | None:
-    return None if row["pose"] is None else Pose(*map(float, row["pose"]))
-
-
-def evenly(positions: np.ndarray, most: int) -> np.ndarray:
-    """A sample spread over an index, and so over its houses: the middle of each of `most` equal runs."""
-    count = min(most, len(positions))
-    return positions[(2 * np.arange(count) + 1) * len(positions) // (2 * count or 1)]
-
-
 class Cache:
-    """A prepared dataset. Only the index is held in memory; each read opens one shard."""
+    """A prepared dataset, opened from its folder. Only the index is held in memory; each read opens one shard.
+
+    A panorama's position is its row in `index`. `heights` are those at which its pixels are stored.
+
+    >>> cache = Cache("cache")  # as `hohonet prepare ... --out cache` wrote it
+    >>> position = cache.select(["train"], having=["depth"])[0]
+    >>> cache.read(position, height=32).image.shape
+    (32, 64, 3)
+    """
 
     def __init__(self, folder: Path | str) -> None:
         self.folder = Path(folder)
@@ -121,6 +86,7 @@ class Cache:
 
     @cached_property
     def index(self) -> pd.DataFrame:
+        """One row for each panorama, with the columns of `SCHEMA`."""
         index = _read_table(self.folder / INDEX)
         if lacking := [name for name in SCHEMA.names if name not in index]:
             raise _damaged(self.folder / INDEX, f"it has no column {lacking[0]}")
@@ -133,12 +99,13 @@ class Cache:
         return (self.folder / f"{name}.parquet").is_file()
 
     def table(self, name: str) -> pd.DataFrame:
+        """A further table that was prepared with the panoramas, such as `rejects` or `pairs`."""
         if not self.has_table(name):
             raise HohonetError(f"{self.folder} has no table of {name}")
         return _read_table(self.folder / f"{name}.parquet")
 
     def select(self, splits: Sequence[str], having: Sequence[str] = ()) -> np.ndarray:
-        """The positions of the panoramas in any of these splits or subsets that have all these labels."""
+        """(N,) the positions of the panoramas in any of these splits or subsets that have all these labels."""
         index, wanted = self.index, set(splits)
         chosen = index["split"].isin(wanted) | ~index["subsets"].map(wanted.isdisjoint).astype(bool)
         chosen |= EVERY_SPLIT in wanted
@@ -152,7 +119,7 @@ class Cache:
         return np.flatnonzero(chosen)
 
     def read(self, position: int, height: int | None = None, labels: Sequence[str] = PIXELS) -> Record:
-        """One panorama at `height`, by default the largest stored. Pixel labels not in `labels` stay on disk."""
+        """The record at a position, at `height` or the largest stored. Depth and classes are read if in `labels`."""
         height = height or max(self.heights)
         stored = self._stored_for(height)
         row = {name: column[position] for name, column in self._columns.items()}
@@ -185,7 +152,7 @@ class Cache:
         return checksums
 
     def fingerprint(self, height: int, tables: Sequence[str] = ()) -> str:
-        """Changes only with what a reader at this height, and of these tables, is given."""
+        """A hash of the index, the pixels read at this height and these tables. Nothing else changes it."""
         parts = self.description["parts"]
         return digest([parts.get(name) for name in ("index", str(self._stored_for(height)), *tables)])
 
@@ -197,6 +164,52 @@ class Cache:
     @cached_property
     def _columns(self) -> dict[str, np.ndarray]:
         return {name: column.to_numpy() for name, column in self.index.items()}
+
+
+def store(shard: zipfile.ZipFile, slot: int, record: Record, heights: Iterable[int]) -> None:
+    """Add a record's pixels to an open shard. They are not compressed: training reads each one every epoch."""
+    for height in heights:
+        resized = record.resized(height)
+        for field in PIXELS:
+            if (pixels := getattr(resized, field)) is not None:
+                with shard.open(zipfile.ZipInfo(f"{slot}/{height}/{field}.npy"), "w") as member:
+                    np.lib.format.write_array(member, np.ascontiguousarray(pixels))
+
+
+def checksums(shard: zipfile.ZipFile, height: int) -> list[int]:
+    """The CRC-32 of each array of pixels that a shard holds at one height."""
+    return [member.CRC for member in shard.infolist() if member.filename.split("/")[1] == str(height)]
+
+
+def index_row(record: Record, source: str, shard: str, slot: int) -> dict[str, Any]:
+    """A record's row of the index. `source` is its dataset's name, and `shard` and `slot` say where its pixels are."""
+    layout, pose = record.layout, record.pose
+    row = {name: getattr(record, name) for name in ("id", "house", "room", "split", "subsets", "notes")}
+    row |= {f"has_{name}": getattr(record, name) is not None for name in ("depth", "semantic", "layout")}
+    row |= {"source": source, "shard": shard, "slot": slot, "pose": pose and [pose.x, pose.y, pose.angle]}
+    if layout is not None:
+        row |= {"floor": layout.floor.ravel().tolist(), "height": layout.height}
+        row |= {"camera_height": layout.camera_height, "scale_assumed": layout.scale_assumed}
+    return row
+
+
+def layout_of(row: Mapping[str, Any]) -> Layout | None:
+    """The layout in a row of the index, or None."""
+    if not row["has_layout"]:
+        return None
+    floor = np.reshape(row["floor"], (-1, 2))
+    return Layout(floor, float(row["height"]), float(row["camera_height"]), bool(row["scale_assumed"]))
+
+
+def pose_of(row: Mapping[str, Any]) -> Pose | None:
+    """The pose in a row of the index, or None."""
+    return None if row["pose"] is None else Pose(*map(float, row["pose"]))
+
+
+def evenly(positions: np.ndarray, most: int) -> np.ndarray:
+    """Up to `most` of the positions, spread evenly, and so over the houses: the middle of each of that many runs."""
+    count = min(most, len(positions))
+    return positions[(2 * np.arange(count) + 1) * len(positions) // (2 * count or 1)]
 
 
 def _read_description(folder: Path) -> dict[str, Any]:

@@ -1,11 +1,12 @@
 """Checks of a prepared cache: that its splits are apart, its floors level, and its labels on their pictures' edges.
 
-Only true ray distance, in metres, makes a floor flat and a tripod's height below the camera.
-
-Each function returns (W,) scores in standard deviations. Score k is for `np.roll(image, k, axis=1)` at that width.
-
 A reader's mistake spoils every panorama alike, so each check pools a sample, and one odd room cannot fail it. Splits
 are often made apart, so each is then checked alone too.
+
+The `..._agreement` functions compare a label's edges with those of its (H, 2H, 3) picture at every turn. They return
+(W,) scores in standard deviations, of which score k is for `np.roll(image, k, axis=1)` at that width.
+
+`fit_floor` tests depth: only true ray distance, in metres, makes a floor flat and a tripod's height below the camera.
 """
 
 import hashlib
@@ -27,10 +28,14 @@ from hohonet.errors import HohonetError
 from hohonet.geometry import sphere
 from hohonet.geometry.layout import Layout
 
-MAX_HEIGHT = 256
+MAX_HEIGHT = 256  # pixels; pictures are checked at no more
+
+# Comparing a label's edges with its picture's.
 # Contrast past this many grey levels a pixel counts no more, so a window cannot outvote every faint wall edge.
 FULL_CONTRAST = 4.0
 FULL_BEND = 0.05
+
+# Finding the floor.
 # Nearer the horizon half a pixel is a large error in height; nearer the pole, scanners see nothing.
 BAND = np.radians([25, 70])
 MIN_SHARE = 0.03
@@ -38,6 +43,7 @@ MIN_SHARE = 0.03
 WALL_SLOPE = 1.3
 FLOOR_DEPTH = 0.75
 
+# What a cache must meet.
 SAMPLE_SIZE = 24
 # A split with fewer labels than this has only its units checked alone, since odd rooms could fail the other checks.
 ENOUGH_TO_POOL = 12
@@ -59,7 +65,51 @@ MAX_NAMED = 10
 Key = TypeVar("Key", bound=Hashable)
 
 
+@dataclass(frozen=True)
+class Finding:
+    """One check's result: a `value` that must lie from `low` to `high`. `cause` is what a failure usually means."""
+
+    name: str
+    value: float
+    unit: str
+    cause: str
+    low: float = -np.inf
+    high: float = np.inf
+
+    @property
+    def passed(self) -> bool:
+        return bool(self.low <= self.value <= self.high)
+
+    @property
+    def bound(self) -> str:
+        if np.isfinite([self.low, self.high]).all():
+            return f"{self.low:g} to {self.high:g}"
+        return f"at least {self.low:g}" if np.isfinite(self.low) else f"at most {self.high:g}"
+
+
+def check_cache(cache: Cache) -> list[Finding]:
+    """Run every check that this cache's labels allow, and return the findings, passed or not."""
+    findings = [*_check_splits(cache.index), *_check_copies(cache)]
+    for label in EDGES:
+        labelled = cache.index[f"has_{label}"]
+        pooled = list(_check_labels(cache, label, _sample(cache, labelled)))
+        findings += pooled
+        if all(finding.passed for finding in pooled) or label == "depth":
+            splits = sorted(set(cache.index["split"][labelled]))
+            for split in splits if len(splits) > 1 else ():
+                findings += _check_alone(cache, label, split)
+    return findings
+
+
+def require_sound(cache: Cache) -> None:
+    """Raise a `HohonetError` that lists each check that the cache fails, if there is any."""
+    if failed := [finding for finding in check_cache(cache) if not finding.passed]:
+        lines = (f"\n  {f.name}: {f.value:.3g} {f.unit}, and must be {f.bound}. {f.cause}" for f in failed)
+        raise HohonetError(f"the prepared {cache.description['title']} fails its checks:{''.join(lines)}")
+
+
 def layout_agreement(image: np.ndarray, layout: Layout) -> np.ndarray:
+    """(W,) how well a layout's boundaries and corners lie on the picture's edges, at each turn."""
     height = min(len(image), MAX_HEIGHT)
     width = 2 * height
     edges = np.zeros((2, height, width), dtype=np.float32)
@@ -72,7 +122,7 @@ def layout_agreement(image: np.ndarray, layout: Layout) -> np.ndarray:
 
 
 def depth_agreement(image: np.ndarray, depth: np.ndarray) -> np.ndarray:
-    """Steps and creases both bend the logarithm of depth."""
+    """(W,) how well the steps and creases of (H, 2H) depth lie on the picture's edges, at each turn."""
     depth = resize_nearest(depth, min(len(image), MAX_HEIGHT))
     logarithm = np.log(np.where(depth > 0, depth, np.nan))
     bends = [np.roll(logarithm, 1, axis) - 2 * logarithm + np.roll(logarithm, -1, axis) for axis in (0, 1)]
@@ -80,6 +130,7 @@ def depth_agreement(image: np.ndarray, depth: np.ndarray) -> np.ndarray:
 
 
 def label_agreement(image: np.ndarray, semantic: np.ndarray) -> np.ndarray:
+    """(W,) how well the borders between (H, 2H) classes lie on the picture's edges, at each turn."""
     labels = resize_nearest(semantic, min(len(image), MAX_HEIGHT))
     return _agreement(image, np.array([np.roll(labels, 1, axis) != np.roll(labels, -1, axis) for axis in (0, 1)]))
 
@@ -110,7 +161,10 @@ def _ridges(image: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class FloorPlane:
-    """`roughness` is the median distance of the floor's pixels from their plane, as a share of `camera_height`."""
+    """The floor that a depth map shows: the camera's height above it in metres, and its tilt in radians.
+
+    `roughness` is the median distance of the floor's pixels from the plane, as a share of `camera_height`.
+    """
 
     camera_height: float
     tilt: float
@@ -118,13 +172,16 @@ class FloorPlane:
 
 
 def in_band(height: int) -> np.ndarray:
-    """(H,) the rows in which the floor is looked for."""
+    """(H,) bool, the rows in which the floor is looked for."""
     down = -sphere.latitudes(height)
     return (down > BAND[0]) & (down < BAND[1])
 
 
 def fit_floor(depth: np.ndarray, labelled: np.ndarray | None = None) -> FloorPlane | None:
-    """The plane of the `labelled` pixels, or else of the lowest surface that is not steep. None if too little shows."""
+    """Fit a plane to the floor in (H, 2H) depth. None if too little of it shows.
+
+    The floor is the pixels that the mask `labelled` marks, or else the lowest surface that is not steep.
+    """
     height = min(len(depth), MAX_HEIGHT)
     depth, rows = resize_nearest(depth, height), in_band(height)
     points = sphere.pixel_rays(height) * depth[..., None]
@@ -155,48 +212,6 @@ EDGES: dict[str, Callable[..., np.ndarray]] = {
     "semantic": label_agreement,
     "layout": layout_agreement,
 }
-
-
-@dataclass(frozen=True)
-class Finding:
-    """A measured `value` that must lie from `low` to `high`. `cause` is what a failure usually means."""
-
-    name: str
-    value: float
-    unit: str
-    cause: str
-    low: float = -np.inf
-    high: float = np.inf
-
-    @property
-    def passed(self) -> bool:
-        return bool(self.low <= self.value <= self.high)
-
-    @property
-    def bound(self) -> str:
-        if np.isfinite([self.low, self.high]).all():
-            return f"{self.low:g} to {self.high:g}"
-        return f"at least {self.low:g}" if np.isfinite(self.low) else f"at most {self.high:g}"
-
-
-def check_cache(cache: Cache) -> list[Finding]:
-    """Every check that this cache's labels allow, passed or not."""
-    findings = [*_check_splits(cache.index), *_check_copies(cache)]
-    for label in EDGES:
-        labelled = cache.index[f"has_{label}"]
-        pooled = list(_check_labels(cache, label, _sample(cache, labelled)))
-        findings += pooled
-        if all(finding.passed for finding in pooled) or label == "depth":
-            splits = sorted(set(cache.index["split"][labelled]))
-            for split in splits if len(splits) > 1 else ():
-                findings += _check_alone(cache, label, split)
-    return findings
-
-
-def require_sound(cache: Cache) -> None:
-    if failed := [finding for finding in check_cache(cache) if not finding.passed]:
-        lines = (f"\n  {f.name}: {f.value:.3g} {f.unit}, and must be {f.bound}. {f.cause}" for f in failed)
-        raise HohonetError(f"the prepared {cache.description['title']} fails its checks:{''.join(lines)}")
 
 
 def _check_labels(cache: Cache, label: str, records: Sequence[Record]) -> Iterator[Finding]:

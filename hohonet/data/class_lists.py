@@ -52,11 +52,12 @@ class _Row:
 
 
 def classes_of(cache: Cache) -> tuple[str, ...]:
-    """What the numbers in its label maps mean."""
+    """The names of a cache's classes, in the order of their numbers in its label maps."""
     return tuple(cache.table(TABLE)["name"]) if TABLE in cache.description["parts"] else CLASSES
 
 
 def is_class_list(file: SourceFile) -> bool:
+    """Whether a file is named as a list of classes that can be read, such as `classes.txt` or `label_names.csv`."""
     return _is_list(file.path)
 
 
@@ -65,7 +66,7 @@ def _is_list(path: PurePath) -> bool:
 
 
 def listed_classes(source: Source, first: int) -> tuple[str, ...] | None:
-    """The names in the folder's list, in lower case. `first` is the number that label maps give the first."""
+    """The classes that a folder lists, in lower case, or None. Label maps give the first the number `first`."""
     named = [file for file in source.files if STEM.fullmatch(file.path.stem)]
     files = [file for file in named if is_class_list(file)]
     if not files and plain_split(source.root.absolute().name):  # `rooms/test` has the classes of `rooms`

@@ -35,6 +35,7 @@ class Window:
     height: float = 1.0
 
     def has_shape(self, width: int, height: int) -> bool:
+        """Whether a picture of this size in pixels has the window's proportions."""
         return abs(width * self.height / self.width - height) <= max(ASPECT_TOLERANCE * height, 1)
 
     def size(self, height: int) -> tuple[int, int]:
@@ -61,7 +62,7 @@ WHOLE = Window()
 
 
 def parse_field_of_view(text: str | None) -> Window | None:
-    """From degrees across and down, such as "360x100": the window of that size in the middle of the sphere."""
+    """The window in the middle of the sphere whose size is given as degrees across and down, such as "360x100"."""
     if text is None:
         return None
     match = re.fullmatch(r"\s*(\d+(?:\.\d+)?)°?\s*[x×, ]\s*(\d+(?:\.\d+)?)°?\s*", str(text).lower())
@@ -72,7 +73,7 @@ def parse_field_of_view(text: str | None) -> Window | None:
 
 
 def find_window(xmp: bytes, width: int, height: int, name: object, stated: Window | None = None) -> Window:
-    """What a picture of this size shows: the crop in its metadata, or else what is `stated`, or the whole sphere."""
+    """The window that a picture of this size shows: its metadata's crop, or else the `stated` one, or the sphere."""
     crop, sphere = find_crop(xmp, width, height, name)
     # Editors keep the tags when they pad a crop, or paint in what it lacks.
     if crop and (width, height) != (2 * sphere, sphere):

@@ -35,14 +35,15 @@ warnings.filterwarnings("ignore", category=UserWarning, module="PIL.TiffImagePlu
 
 
 class Readable(Protocol):
-    """A `Path`, or a member of an archive."""
+    """A file whose bytes can be read: a `Path`, or a `SourceFile`, which may be inside an archive."""
 
-    def read_bytes(self) -> bytes: ...
+    def read_bytes(self) -> bytes:
+        """The file's whole content."""
 
 
 @contextmanager
 def opened(file: Readable) -> Iterator[Image.Image]:
-    """The picture, not yet decoded. Whatever goes wrong with it in this block becomes a `HohonetError`."""
+    """Open a picture without decoding it. Whatever goes wrong with it in this block becomes a `HohonetError`."""
     try:
         with Image.open(file if isinstance(file, Path) else io.BytesIO(file.read_bytes())) as picture:
             if picture.width * picture.height > MAX_PIXELS:
@@ -67,7 +68,10 @@ def turned_size(picture: Image.Image) -> tuple[int, int]:
 
 
 def decode(picture: Image.Image, file: Readable, at_least: int | None = None) -> Image.Image:
-    """In 8 bits, turned as its EXIF says. A JPEG comes smaller, which is quicker, while both sides stay `at_least`."""
+    """Decode an opened picture to 8 bits, turned as its EXIF says.
+
+    With `at_least`, a JPEG is decoded smaller, which is quicker, as long as both sides keep that many pixels.
+    """
     if picture.mode in ("F", "I"):
         raise HohonetError(f"{file} holds signed, 32-bit or floating-point values; save it with 8 or 16 bits")
     if at_least:
@@ -79,6 +83,7 @@ def decode(picture: Image.Image, file: Readable, at_least: int | None = None) ->
 
 
 def as_rgb(picture: Image.Image) -> np.ndarray:
+    """(H, W, 3) uint8, the pixels of a decoded picture in any mode."""
     # Pillow warns if a palette's transparency is dropped in one step.
     picture = picture.convert("RGBA") if picture.mode == "P" else picture
     return np.asarray(picture if picture.mode == "RGB" else picture.convert("RGB"))
@@ -87,7 +92,7 @@ def as_rgb(picture: Image.Image) -> np.ndarray:
 def scaled(
     picture: Image.Image, size: tuple[int, int], pixels_of: Callable[[Image.Image], np.ndarray] = as_rgb
 ) -> np.ndarray:
-    """`pixels_of(picture)` at this width and height, as `resize_image` gives it, with no copy of a large picture."""
+    """Resize `pixels_of(picture)` to this width and height, as `resize_image` would, with no copy of a large one."""
     width, height = size
     if height >= picture.height or width > picture.width or picture.width * picture.height <= 4 * STRIP_PIXELS:
         return _resize(_in_strips(picture, pixels_of), size)
@@ -114,13 +119,13 @@ def _in_strips(picture: Image.Image, pixels_of: Callable[[Image.Image], np.ndarr
 
 
 def read_image(file: Readable, at_least: int | None = None) -> np.ndarray:
-    """(H, W, 3) uint8."""
+    """Read any picture as (H, W, 3) uint8 RGB. `at_least` is as for `decode`."""
     with opened(file) as stored:
         return _in_strips(decode(stored, file, at_least), as_rgb)
 
 
 def read_values(file: Readable) -> np.ndarray:
-    """A picture's numbers, unconverted: 16-bit depth, or the classes of a label map.
+    """Read a picture's numbers unconverted, (H, W) or (H, W, C): 16-bit depth, or the classes of a label map.
 
     A palette of colours gives its indices. A palette of greys gives the greys, since that is how PNG optimisers store
     a grey picture, in any order that they like.
@@ -136,7 +141,7 @@ def read_values(file: Readable) -> np.ndarray:
 
 
 def read_panorama(file: Readable, height: int | None = None) -> np.ndarray:
-    """(H, 2H, 3) uint8, at its own size or at `height`. This trusts a dataset's file; `photos` reads a user's."""
+    """Read a dataset's panorama as (H, 2H, 3) uint8, at its own size or at `height`. `photos` reads a user's."""
     with opened(file) as stored:
         picture = decode(stored, file, at_least=height)
         check_size(*picture.size, file)
@@ -145,6 +150,7 @@ def read_panorama(file: Readable, height: int | None = None) -> np.ndarray:
 
 
 def resize_image(image: np.ndarray, height: int) -> np.ndarray:
+    """Resize a picture to (height, 2 * height), by averaging if it shrinks."""
     return _resize(image, (2 * height, height))
 
 
@@ -164,7 +170,7 @@ def resize_nearest(values: np.ndarray, height: int) -> np.ndarray:
 
 
 def encode_image(pixels: np.ndarray, suffix: str, quality: int = 92) -> bytes:
-    """RGB, RGBA, grey or 16-bit pixels as the bytes of a file. `quality` is for JPEG."""
+    """Encode RGB, RGBA, grey or 16-bit pixels as a file of the kind that `suffix` names. `quality` is for JPEG."""
     options = [cv2.IMWRITE_JPEG_QUALITY, quality] if suffix.lower() in (".jpg", ".jpeg") else []
     if pixels.ndim == 3:
         pixels = cv2.cvtColor(pixels, cv2.COLOR_RGBA2BGRA if pixels.shape[2] == 4 else cv2.COLOR_RGB2BGR)
@@ -172,4 +178,5 @@ def encode_image(pixels: np.ndarray, suffix: str, quality: int = 92) -> bytes:
 
 
 def write_image(path: Path, pixels: np.ndarray, quality: int = 92) -> None:
+    """Write pixels, as `encode_image` takes them, in the format that the path's suffix names."""
     write_bytes(path, encode_image(pixels, path.suffix, quality))

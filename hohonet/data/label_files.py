@@ -1,7 +1,7 @@
-"""Reading and writing labels: corner files, depth pictures and maps of classes.
+"""Reading and writing labels: corner files, MatterportLayout's annotations, depth pictures and maps of classes.
 
-In the first two, each line is a column and a row in a 1024x512 panorama. A corner takes two lines: the ceiling, then
-the floor.
+In a corner file (`.layout.txt`, or `label_cor/`) each line is a column and a row in a 1024x512 panorama. A corner takes
+two lines: the ceiling, then the floor.
 """
 
 import io
@@ -21,9 +21,9 @@ from hohonet.geometry.layout import CORNER_FILE_HEIGHT, Layout
 
 # Labels clicked by hand put a corner's two ends a few pixels apart; this share of the width is far past that.
 MAX_LEAN = 0.02
-MAX_BYTES = MEGABYTE
+MAX_BYTES = MEGABYTE  # of a corner file
 
-SATURATED = 65535
+SATURATED = 65535  # in a 16-bit depth picture, it means missing
 # Renderers mark a ray that meets nothing with 1e10, or with the largest half-precision number, which this is.
 NOWHERE = 65504
 
@@ -31,13 +31,13 @@ NOWHERE = 65504
 def read_corners(
     file: Path | SourceFile, camera_height: float | None = None, image_height: int = CORNER_FILE_HEIGHT
 ) -> Layout:
-    """The room in a corner file, at the assumed camera height unless one is given."""
+    """Read the room in a corner file, at the assumed camera height unless one is given."""
     file = SourceFile.at(file) if isinstance(file, Path) else file
     return _layout(file, _corners_in(file), camera_height, image_height)
 
 
 def read_levelled(file: SourceFile, camera_height: float | None, image_height: int) -> tuple[Layout, np.ndarray | None]:
-    """The upright room, and the orientation that stands its picture upright too, if the corners show a tilt."""
+    """Read a corner file's room, stood upright, and the orientation that levels its picture, or None if it is level."""
     corners, levelling = level_corners(_corners_in(file), image_height)
     return _layout(file, corners, camera_height, image_height), levelling
 
@@ -52,11 +52,15 @@ def holds_corners(file: SourceFile) -> bool:
 
 
 def holds_annotation(file: SourceFile) -> bool:
+    """Whether a file is meant as a JSON annotation in MatterportLayout's format."""
     return file.size <= MAX_TEXT_BYTES and b'"layoutPoints"' in file.read_bytes()
 
 
 def read_annotation(file: SourceFile) -> Layout:
-    """The whole room, hidden corners too. In the file y is up and -z is ahead; its 1.6 m camera is only a scale."""
+    """Read the whole room, hidden corners too, from a JSON annotation in MatterportLayout's format.
+
+    In the file y is up and -z is ahead. Its 1.6 m camera is only a scale.
+    """
     label = file.read_json()
     try:
         x, _, z = np.array([point["xyz"] for point in label["layoutPoints"]["points"]], dtype=float).T
@@ -68,6 +72,7 @@ def read_annotation(file: SourceFile) -> Layout:
 
 
 def write_corners(path: Path, layout: Layout) -> None:
+    """Write a room as a corner file."""
     write_text(path, "".join(f"{column:.2f} {row:.2f}\n" for column, row in layout.to_corners()))
 
 
@@ -105,7 +110,10 @@ def _check_columns(columns: np.ndarray, width: int) -> None:
 
 
 def read_depth(file: SourceFile, units_per_metre: float) -> np.ndarray:
-    """(H, W) float32 metres; 0 is missing. Whole numbers are in the given units, and floats are metres already."""
+    """Read a depth picture, `.npy` or `.exr` as (H, W) float32 metres; 0 is missing.
+
+    Whole numbers are divided by `units_per_metre`, and floats are metres already.
+    """
     read = {".npy": _read_array, ".exr": _read_exr}.get(file.path.suffix.lower(), read_values)
     stored = read(file).squeeze()
     if stored.ndim != 2 or stored.dtype.itemsize < 2 or stored.dtype.kind not in "uif":
@@ -117,7 +125,7 @@ def read_depth(file: SourceFile, units_per_metre: float) -> np.ndarray:
 
 
 def known_depth(metres: np.ndarray) -> np.ndarray:
-    """With 0 for each of the other ways to say missing: NaN, infinity, a negative number or a huge one."""
+    """Depth with 0 in place of every other way to say missing: NaN, infinity, a negative number or a huge one."""
     return np.where((metres > 0) & (metres < NOWHERE), metres, 0)
 
 
@@ -153,7 +161,10 @@ def _read_array(file: SourceFile) -> np.ndarray:
 
 
 def read_classes(file: SourceFile, first: int, count: int, advice: str = "") -> np.ndarray:
-    """(H, W) uint8 from 0. The file numbers its `count` classes from `first`; `advice` is for one that has others."""
+    """Read a label map as (H, W) uint8 classes from 0. The file numbers its `count` classes from `first`.
+
+    `advice` ends the message for a file that holds other numbers.
+    """
     stored = read_values(file)
     if stored.ndim == 3 and (stored[..., :3] == stored[..., :1]).all():
         stored = stored[..., 0]

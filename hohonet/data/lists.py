@@ -26,7 +26,7 @@ JOINED = re.compile(f"({'|'.join(SPLIT_OF_WORD)})({FILLER.pattern})")
 
 
 def lines_of(file: SourceFile, most_bytes: int = MAX_TEXT_BYTES) -> Iterator[tuple[int, str]]:
-    """The numbered lines that are neither blank nor comments, without quotes or empty cells around them."""
+    """Yield the number and text of each line that is neither blank nor a comment, without quotes or empty cells."""
     for number, line in enumerate(file.read_text(most_bytes).splitlines(), 1):
         text = re.sub(r"\s#(\s.*)?$", "", line).strip("\"',;| \t\xa0\ufeff\x1a")
         if text and not text.startswith("#"):
@@ -34,16 +34,20 @@ def lines_of(file: SourceFile, most_bytes: int = MAX_TEXT_BYTES) -> Iterator[tup
 
 
 def fields_of(line: str) -> list[str]:
+    """Split a line at spaces, commas, semicolons, bars and quotes."""
     return re.findall(r"""[^\s,;|"']+""", line)
 
 
 def cells_of(line: str) -> list[str]:
-    """Unlike a field, a cell of a table may hold spaces."""
+    """Split a line into a table's cells that are not empty. Unlike a field, a cell may hold spaces."""
     return [cell for text in re.split(r"[\t,;|]", line) if (cell := text.strip("\"' \xa0"))]
 
 
 def read_list(file: SourceFile, name_in: Callable[[str], str | None], expected: str) -> list[str]:
-    """The name on each line. Lines without one are a title if they come first, and otherwise an error."""
+    """Read the name that `name_in` finds on each line. `expected` says in messages what a name looks like.
+
+    Lines without one are a title if they come first, and otherwise an error.
+    """
     names: list[str] = []
     strays = []
     for number, line in lines_of(file):
@@ -59,7 +63,7 @@ def read_list(file: SourceFile, name_in: Callable[[str], str | None], expected: 
 def read_splits(
     files: Mapping[str, SourceFile | None], name_in: Callable[[str], str | None], expected: str
 ) -> dict[str, str]:
-    """The split of each name, from the list of each split that has one."""
+    """Map each name to its split, given each split's list or None. A name in two lists is an error."""
     splits: dict[str, str] = {}
     for split, file in files.items():
         for name in read_list(file, name_in, expected) if file else ():
@@ -70,19 +74,23 @@ def read_splits(
 
 @dataclass(frozen=True)
 class SplitName:
-    """`rest` are the name's other words. With none, it is plain; `training_room` may as well be a room's name."""
+    """The split that a file's or folder's name mentions, and the `rest` of its words.
+
+    With no other words the name is plain. With some it is in doubt: `training_room` may as well be a room.
+    """
 
     split: str
     rest: tuple[str, ...]
 
 
 def words_of(name: str) -> list[str]:
-    """In lower case. Words end at a sign or a space, around digits, and before a capital as in camelCase."""
+    """Split a name into lower-case words: at signs and spaces, around digits, and before a capital as in camelCase."""
     return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", " ", name).lower())
 
 
 @lru_cache(maxsize=4096)
 def split_name(name: str) -> SplitName | None:
+    """The one split that a name mentions, or None if it mentions none or several."""
     words = [joined[1] if (joined := JOINED.fullmatch(word)) else word for word in words_of(name)]
     splits = {SPLIT_OF_WORD[word] for word in words if word in SPLIT_OF_WORD}
     splits = {TRAIN_AND_VAL} if splits == {"train", "val"} else splits
@@ -91,11 +99,12 @@ def split_name(name: str) -> SplitName | None:
 
 
 def plain_split(name: str) -> str | None:
+    """The split of a name that says nothing else, such as `test_images`. None for any other name."""
     return named.split if (named := split_name(name)) and not named.rest else None
 
 
 def splits_among(names: Collection[str]) -> dict[str, str]:
-    """Of things that lie side by side, those that are named for a split.
+    """Map to their splits those `names`, of files or folders side by side, that are named for one.
 
     A name that is not plain counts beside its counterpart, as `mp3d_train` beside `mp3d_test`, or where all the names
     hold the word for a split.
@@ -111,5 +120,5 @@ def splits_among(names: Collection[str]) -> dict[str, str]:
 
 
 def settled(split: str, present: Collection[str]) -> str:
-    """`eval` is for validation where there is a test split too, and is otherwise the test split."""
+    """Turn a split's word into train, val or test. `eval` is val if a test split is `present`, and otherwise test."""
     return {HELD_OUT: "val" if "test" in present else "test", TRAIN_AND_VAL: "train"}.get(split, split)

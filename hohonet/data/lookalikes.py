@@ -1,7 +1,7 @@
-"""What only has a panorama's shape: black that pads a part of the sphere, fisheyes, stereo pairs and flat pictures.
+"""Recognising pictures that only have a panorama's shape.
 
-A network gives a plausible room for any of them, so they are refused before it sees them. docs/predicting.md says how
-often each test is right.
+A network gives a plausible room for anything. So fisheyes, stereo pairs and flat photographs are refused before it sees
+them, and black that pads a part of the sphere is marked. docs/predicting.md says how often each test is right.
 """
 
 import cv2
@@ -26,6 +26,36 @@ FLAT, PLAINLY_FLAT = ((0.45, 0.25), (0.35, 0.5)), ((0.8, 0.25),)
 # A door's edge may lie on a panorama's seam, but it does not reach the poles. This share of rows there must fail.
 UNMET_NEAR_POLES = 0.35
 DISC_SIZES = (1, 0.85, 0.7)  # as shares of the picture's height
+
+
+def refuse_lookalike(image: np.ndarray, seen: np.ndarray | None, name: object) -> None:
+    """Raise `HohonetError` if an (H, 2H, 3) uint8 picture looks like fisheyes, a stereo pair or a flat photograph.
+
+    `seen`, of any size, marks what is neither padding nor transparent.
+    """
+    if len(image) < SMALLEST:
+        return
+    height = min(len(image), GLANCE_HEIGHT)
+    glance = resize_image(image, height).astype(np.float32)
+    inside = np.ones(glance.shape[:2], bool) if seen is None else resize_image(255 * seen, height) == 255
+    small = resize_image(glance, SMALLEST)
+    grey = cv2.GaussianBlur(small.mean(axis=2), (0, 0), 1)
+    if any(_has_discs(small, 2, size) for size in DISC_SIZES):
+        kind, cure = "two fisheye pictures", "Stitch them with the camera's own software"
+    elif any(_has_discs(small, 1, size) for size in DISC_SIZES):
+        kind, cure = "a fisheye picture", "Use a 360° camera"
+    elif _likeness(*np.hsplit(grey, 2)) > LIKENESS:
+        kind, cure = "a side-by-side stereo pair", "Export one eye as a 360° panorama"
+    elif _likeness(*np.vsplit(grey, 2)) > LIKENESS:
+        kind, cure = "an over-under stereo pair", "Export one eye as a 360° panorama"
+    elif _is_flat(glance, inside):
+        kind, cure = "a flat photograph, whose left and right edges do not meet", "Use a 360° camera"
+    else:
+        return
+    raise HohonetError(
+        f"{name} is not an equirectangular panorama: it looks like {kind}. {cure}; "
+        "or, if it is one after all, give its field of view, such as 360x180"
+    )
 
 
 def find_padding(image: np.ndarray) -> np.ndarray:
@@ -73,33 +103,6 @@ def _padded_rows(light: np.ndarray, rows: np.ndarray) -> np.ndarray:
     # Ripples end a run early and black furniture prolongs it, so a straight edge is put at the steepest step.
     first = max(edge - margin, 0)
     return np.full(width, first + 1 + np.diff(light[first : edge + margin + 1].mean(axis=1)).argmax())
-
-
-def refuse_lookalike(image: np.ndarray, seen: np.ndarray | None, name: object) -> None:
-    """`image` is (H, 2H, 3) uint8, and `seen`, of any size, marks what is neither padding nor transparent."""
-    if len(image) < SMALLEST:
-        return
-    height = min(len(image), GLANCE_HEIGHT)
-    glance = resize_image(image, height).astype(np.float32)
-    inside = np.ones(glance.shape[:2], bool) if seen is None else resize_image(255 * seen, height) == 255
-    small = resize_image(glance, SMALLEST)
-    grey = cv2.GaussianBlur(small.mean(axis=2), (0, 0), 1)
-    if any(_has_discs(small, 2, size) for size in DISC_SIZES):
-        kind, cure = "two fisheye pictures", "Stitch them with the camera's own software"
-    elif any(_has_discs(small, 1, size) for size in DISC_SIZES):
-        kind, cure = "a fisheye picture", "Use a 360° camera"
-    elif _likeness(*np.hsplit(grey, 2)) > LIKENESS:
-        kind, cure = "a side-by-side stereo pair", "Export one eye as a 360° panorama"
-    elif _likeness(*np.vsplit(grey, 2)) > LIKENESS:
-        kind, cure = "an over-under stereo pair", "Export one eye as a 360° panorama"
-    elif _is_flat(glance, inside):
-        kind, cure = "a flat photograph, whose left and right edges do not meet", "Use a 360° camera"
-    else:
-        return
-    raise HohonetError(
-        f"{name} is not an equirectangular panorama: it looks like {kind}. {cure}; "
-        "or, if it is one after all, give its field of view, such as 360x180"
-    )
 
 
 def _difference(a: np.ndarray, b: np.ndarray) -> np.ndarray:

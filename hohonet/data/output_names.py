@@ -28,7 +28,7 @@ ONE_GO = 60
 
 @dataclass
 class Origin:
-    """What a NAME stands for. Paths are only digests, so that whoever is sent the outputs does not learn them."""
+    """The picture that a NAME stands for. Paths are only digests, so that whoever gets the outputs cannot read them."""
 
     place: str  # of the picture's absolute path
     stem: str | None = None  # the picture's own, which NAME may have a number added to
@@ -38,6 +38,7 @@ class Origin:
 
     @classmethod
     def of(cls, pictures: Sequence[Path]) -> Self:
+        """The origin of one picture, or of several that have their outputs together."""
         # Unlike `resolve`, this keeps the name that the user gave to a link.
         folders = Path(os.path.abspath(pictures[0])).parent.parts[:0:-1]  # noqa: PTH100
         return cls(
@@ -47,6 +48,7 @@ class Origin:
         )
 
     def is_same_picture(self, other: "Origin") -> bool:
+        """Whether both have one path, or one name and content, as a picture that was moved has."""
         moved = self.content is not None and (self.content, self.stem) == (other.content, other.stem)
         return moved or self.place == other.place
 
@@ -63,7 +65,7 @@ class Names:
         """The (first) picture of each claim, with the path to which its outputs add their endings."""
         return ((pictures[0], self.out / name) for name, pictures in self.claimed.items())
 
-    def claim(self, subjects: Sequence[Sequence[Path]], written: Sequence[str], replace: bool = True) -> None:
+    def claim(self, groups: Sequence[Sequence[Path]], written: Sequence[str], replace: bool = True) -> None:
         """Give each picture, or each group of pictures that has its outputs together, a NAME.
 
         That is the NAME of its earlier outputs if they are as we left them, even where it has been moved since.
@@ -72,10 +74,10 @@ class Names:
         """
         try:
             self.out.mkdir(parents=True, exist_ok=True)
-            origins = [Origin.of(pictures) for pictures in subjects]
-            names = self._numbered(origins, self._earlier(subjects, origins) if replace else {})
+            origins = [Origin.of(pictures) for pictures in groups]
+            names = self._numbered(origins, self._earlier(groups, origins) if replace else {})
             ignore_in_git(self.out, [self.file.name, *(name + ending for name in names for ending in written)])
-            self.claimed = dict(zip(names, subjects, strict=True))
+            self.claimed = dict(zip(names, groups, strict=True))
             taken = set(map(_folded, names))
             others = {name: origin for name, origin in self.origins.items() if _folded(name) not in taken}
             self.origins = others | dict(zip(names, origins, strict=True))
@@ -99,14 +101,14 @@ class Names:
                 self.origins[name].files = self.origins[name].files or {}
             self._save()
 
-    def _earlier(self, subjects: Sequence[Sequence[Path]], origins: Sequence[Origin]) -> dict[int, str]:
-        """The NAME that each subject had before and may have again, by its position."""
+    def _earlier(self, groups: Sequence[Sequence[Path]], origins: Sequence[Origin]) -> dict[int, str]:
+        """The NAME that each group of pictures had before and may have again, by its position."""
         latest = {origin.place: name for name, origin in self.origins.items()}
         found = {number: latest.pop(origin.place) for number, origin in enumerate(origins) if origin.place in latest}
         left = {(self.origins[name].stem, self.origins[name].content): name for name in latest.values()}
         stems = {stem for stem, content in left if content}
         for number, origin in enumerate(origins):
-            if number not in found and origin.stem in stems and (content := _content(subjects[number])):
+            if number not in found and origin.stem in stems and (content := _content(groups[number])):
                 found |= {number: name} if (name := left.pop((origin.stem, content), None)) else {}
         kept = {}
         for number, name in found.items():
@@ -149,7 +151,10 @@ class Names:
 
 
 def read_origins(file: Path) -> dict[str, Origin]:
-    """By NAME, the latest last. Without them no file is known to be ours, so none is replaced."""
+    """Read the origins in a record, by NAME, the latest last. A missing or damaged record gives none.
+
+    No file is then known to be ours, so none is replaced.
+    """
     with suppress(OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError):
         content = json.loads(file.read_bytes())
         if content["format_version"] == FORMAT_VERSION:
@@ -163,16 +168,17 @@ def read_origins(file: Path) -> dict[str, Origin]:
 
 
 def folder_mark(name: str) -> str:
+    """A short hash of a folder's name, whatever its letter case."""
     return digest(_folded(printable(name)))[:8]
 
 
 def printable(text: str) -> str:
-    """A file's name may hold control characters and bytes that are not text; terminals, JSON and XML cannot."""
+    """`text` with `_` for each control character or stray byte. File names may hold them; JSON and XML may not."""
     return "".join("_" if unicodedata.category(c) in ("Cc", "Cs") or c in "\ufffe\uffff" else c for c in text)
 
 
 def place_of(file: Path) -> Path:
-    """One spelling for a file. Two links to it stay two files."""
+    """A file's absolute path, with its folder's links resolved. Two links to one file stay two files."""
     return file.parent.resolve() / file.name
 
 

@@ -38,7 +38,10 @@ PLAIN, SAME_COLOUR = 6, 2
 
 @dataclass(frozen=True, eq=False)
 class Photo:
-    """`image` is (H, 2H, 3) uint8. Where `seen` is 0 nothing was photographed, whatever it holds."""
+    """A user's picture placed on the whole sphere: `image` is (H, 2H, 3) uint8 sRGB.
+
+    Where `seen` is 0 nothing was photographed, whatever `image` holds there.
+    """
 
     image: np.ndarray
     seen: np.ndarray | None = None  # (H, 2H) uint8; None if all of it was
@@ -48,12 +51,13 @@ class Photo:
     _sizes: dict[int, np.ndarray] = field(default_factory=dict, init=False, repr=False)
 
     def at(self, height: int) -> np.ndarray:
+        """The image resized to this height. Each size is computed once."""
         if height not in self._sizes:
             self._sizes[height] = resize_image(self.image, height)
         return self._sizes[height]
 
     def where_seen(self, values: np.ndarray, otherwise: float) -> np.ndarray:
-        """A panorama of any height, with `otherwise` where nothing was photographed."""
+        """`values`, a panorama of any height, with `otherwise` where nothing was photographed."""
         if self.seen is None:
             return values
         masked = values.copy()
@@ -61,22 +65,22 @@ class Photo:
         return masked
 
     def shown(self, height: int | None = None) -> np.ndarray:
-        """The picture for people to look at, which does not pass the blur off as the room."""
+        """The image for people to look at: grey where nothing was photographed, so that no blur passes for a room."""
         return self.where_seen(self.at(height or len(self.image)), UNSEEN_GREY)
 
     def filled(self) -> "Photo":
-        """With a blur of what is near where nothing was photographed, for networks and for finding lines."""
+        """The photo with nearby colours blurred into what was not photographed, for networks and finding lines."""
         return self if self.seen is None else replace(self, image=_filled(self.image, self.seen))
 
     def checked(self, name: object) -> "Photo":
-        """Itself, unless it only has a panorama's shape. One that is placed as a part of the sphere is trusted."""
+        """Return the photo, or refuse it if it only has a panorama's shape. A part of the sphere is trusted."""
         if self.window == WHOLE:
             refuse_lookalike(self.where_seen(self.at(min(len(self.image), GLANCE_HEIGHT)), 0), self.seen, name)
         return self
 
 
 def photo_of(image: np.ndarray, height: int, stated: Window | None = None) -> Photo:
-    """From an RGB array, filled. `height` is the most that any model needs, and `stated` a known field of view."""
+    """Make a filled `Photo` of an RGB array. `height` is the most that any model needs; `stated` a field of view."""
     # With a stated field of view any shape may be right, so only two pixels are held to a panorama's form.
     check_rgb(image[:1, :2] if stated and image.ndim == 3 else image)
     window = find_window(b"", image.shape[1], len(image), "the picture", stated)
@@ -85,14 +89,14 @@ def photo_of(image: np.ndarray, height: int, stated: Window | None = None) -> Ph
 
 
 def read_photo(file: Readable, height: int, stated: Window | None = None) -> Photo:
-    """As `photo_of`, from a file. Nothing is yet known of what it shows: see `Photo.checked`."""
+    """Read a file as `photo_of` takes an array. What it shows is not yet checked: see `Photo.checked`."""
     return _read(file, height, lambda own: _kept_height(own, height), stated).filled()
 
 
 def read_sphere(
     file: Readable, height: int | None = None, stated: Window | None = None, *, black_is_unseen: bool = False
 ) -> Photo:
-    """A file, checked, at exactly this `height` or else at its own. It is not filled: outside a crop it is black.
+    """Read and check a file, at exactly this `height` or else its own. It is not filled: around a crop it is black.
 
     Untagged black counts as photographed unless `black_is_unseen`, since a dataset may have labels under it.
     """

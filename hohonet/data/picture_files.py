@@ -18,6 +18,8 @@ MOST_NAMED = 20
 
 @dataclass(frozen=True)
 class Outcome:
+    """Whether a command succeeded on one picture, and the line to print about it."""
+
     done: bool
     message: str
 
@@ -25,9 +27,9 @@ class Outcome:
 def list_pictures(
     inputs: Sequence[Path], endings: tuple[str, ...], tell: Callable[[str], None] = lambda line: None
 ) -> list[Path]:
-    """These files and the pictures in these folders, each once.
+    """List the files among `inputs` and the pictures in the folders among them, each once.
 
-    In folders, hidden files and names with these `endings` are left. `tell` is given a line on all else that is left.
+    In folders, hidden files and names with these `endings` are skipped. `tell` gets a line on whatever else is skipped.
     """
     pictures: dict[Path, Path] = {}
     for picture in chain.from_iterable(_pictures_in(path, endings, tell) for path in inputs):
@@ -43,9 +45,10 @@ def name_outputs(
     other_inputs: Sequence[Path] = (),
     written: Sequence[str] = (),
 ) -> Names:
-    """A NAME in `out` for each picture. Of the command's `endings`, those that are `written` now are by default all.
+    """Give each picture a NAME in `out`, to which its outputs add their endings.
 
-    Nothing is replaced in a folder of inputs, since even an unchanged output may have been kept there as a label.
+    `endings` are all that the command can write, and `written` those that it will now; by default all. Nothing is
+    replaced in a folder of inputs, since even an unchanged output may have been kept there as a label.
     """
     folders = {place.parent for file in (*pictures, *other_inputs) for place in (file.resolve(), place_of(file))}
     names = Names(out / NAMES_FILE.format(command=command), endings)

@@ -28,10 +28,15 @@ UNLABELLED = 255
 
 @dataclass(frozen=True, eq=False)
 class Record:
-    """A panorama and what is known of it.
+    """One panorama and its labels, as every reader yields it and a cache gives it back.
 
     `house` is the unit that splits keep apart, and `room` is unique within it. `subsets` names further selections,
     such as "fold2/test". `pose` is on a plan that the room's panoramas share. `notes` are remarks for the data report.
+
+    >>> image, depth = np.zeros((512, 1024, 3), np.uint8), np.ones((512, 1024), np.float32)
+    >>> record = Record("flat/hall_1", house="flat", room="hall", split="train", image=image, depth=depth)
+    >>> record.resized(64).depth.shape
+    (64, 128)
     """
 
     id: str
@@ -47,6 +52,7 @@ class Record:
     notes: tuple[str, ...] = ()
 
     def resized(self, height: int) -> "Record":
+        """The record with its picture, depth and classes at this height. Depth and classes are never blended."""
         return replace(
             self,
             image=resize_image(self.image, height),

@@ -36,7 +36,10 @@ class Unread:
 
 @dataclass(frozen=True, slots=True)
 class SourceFile:
-    """`name` is the path below the source's root; an archive's members are named as if unpacked beside it."""
+    """One file of a dataset, loose or inside an archive.
+
+    `name` is its path below the source's root. What an archive holds is named as if unpacked beside it.
+    """
 
     name: str
     size: int
@@ -61,6 +64,7 @@ class SourceFile:
         return PurePosixPath(self.name)
 
     def read_bytes(self, most: int = MAX_BYTES) -> bytes:
+        """The file's content. One of more than `most` bytes is refused unread."""
         if self.size > most:
             raise HohonetError(f"{self} is larger than {most // MEGABYTE:,} MB, the limit for a file of its kind")
         try:
@@ -75,12 +79,14 @@ class SourceFile:
             raise HohonetError(f"{self.container} has a password or a rare compression; unpack it first") from None
 
     def read_text(self, most: int = MAX_TEXT_BYTES) -> str:
+        """The file's UTF-8 text, without any byte order mark."""
         try:
             return self.read_bytes(most).decode("utf-8-sig")
         except UnicodeDecodeError:
             raise HohonetError(f"{self} is not UTF-8 text; save it as UTF-8") from None
 
     def read_json(self) -> Any:
+        """The value that a JSON file holds."""
         content = self.read_bytes(MAX_TEXT_BYTES)
         try:
             return json.loads(content)
@@ -91,6 +97,7 @@ class SourceFile:
 
     @classmethod
     def at(cls, path: Path) -> "SourceFile":
+        """The loose file at this path."""
         if not path.is_file():
             raise HohonetError(f"{path} is not a file")
         return cls(path.name, path.stat().st_size, str(path.parent))
@@ -98,14 +105,21 @@ class SourceFile:
 
 @dataclass(frozen=True)
 class Source:
-    """`root` is a folder or one archive. `also` are further ones, such as downloaded split lists."""
+    """All the files of a dataset. `root` is a folder or one archive; `also` are further ones, such as split lists.
+
+    >>> Path("rooms").mkdir()
+    >>> with zipfile.ZipFile("rooms/lists.zip", "w") as archive:
+    ...     archive.writestr("splits/train.txt", "hall")
+    >>> [(file.name, file.read_text()) for file in Source(Path("rooms")).files]
+    [('splits/train.txt', 'hall')]
+    """
 
     root: Path
     also: Sequence[Path] = ()
 
     @cached_property
     def files(self) -> list[SourceFile]:
-        """Every file, by name. Where one is there both packed and unpacked, the unpacked one is used."""
+        """Every file, sorted by name. Where one is there both packed and unpacked, the unpacked one is used."""
         return self._listing[0]
 
     @property
@@ -130,7 +144,7 @@ class Source:
         return [found[name] for name in sorted(found)], sorted(unreached, key=lambda unread: unread.file)
 
     def full_name(self, file: SourceFile) -> str:
-        """With the folders above it, for when the root is itself the house or the area that a file belongs to."""
+        """A file's name after the folders above the root, which may themselves name its house or area."""
         return f"{self._folder}/{file.name}"
 
     @cached_property
@@ -138,13 +152,14 @@ class Source:
         return (self.root if self.root.is_dir() else self.root.parent).resolve().as_posix()
 
     def find(self, name: str) -> SourceFile | None:
-        """A list or table by its base name, in any letter case: in the source, or else beside its root."""
+        """The file with this base name, in any letter case: in the source, or else beside its root. None if absent."""
         ending = f"/{name.lower()}"
         inside = next((file for file in self.files if f"/{file.name.lower()}".endswith(ending)), None)
         beside = self.root.absolute().parent / name
         return inside or (SourceFile.at(beside) if beside.is_file() else None)
 
     def require(self, name: str, advice: str) -> SourceFile:
+        """The file that `find` gives, or else an error that ends with `advice`."""
         file = self.find(name)
         if file is None:
             raise HohonetError(f"{name} is not in {self.root} or beside it. {advice}")

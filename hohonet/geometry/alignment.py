@@ -1,4 +1,8 @@
-"""A room's three axes, from the straight lines in its panorama, and the turn that stands the picture upright."""
+"""Finding a room's three axes in its panorama, and the turn that stands the picture upright.
+
+Straight lines are detected, crossings of the longest propose axes, and the best are refined against all the lines.
+To align is to turn a picture upright and square to its walls; to level is only to turn it upright.
+"""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -34,15 +38,71 @@ MIN_RESTRAINT = 0.4
 TAG_ERROR, WORST_TAG_ERROR = np.radians([5, 15])
 UP = np.array([0.0, 0.0, 1.0])
 
-
 # By the picture's height, the degrees of tilt that are within the estimate's own error. See docs/alignment.md.
 HEIGHTS, SMALLEST_TILTS = (128, 256, 512), (1.5, 0.75, 0.5)
 HANGING, HALF_ROLL = np.cos(np.radians(135)), np.diag([-1.0, 1.0, -1.0])
 
 
+class TooFewLines(HohonetError):
+    """The picture does not show which way its room faces."""
+
+
+def estimate_alignment(image: np.ndarray, tagged_up: np.ndarray | None = None) -> np.ndarray:
+    """Find a room's axes in an (H, 2H, 3) uint8 RGB panorama: (3, 3), whose rows are its x, y and up in that frame.
+
+    `rotate_panorama(image, axes)` then aligns the picture. Of the four turns that face a wall, the smallest is chosen.
+    Up is the axis nearest the picture's own, so the tilt must be under 45°, unless `tagged_up`, (3,) from the camera's
+    sensor, points along another. Editors level a picture and leave its tags, so the tag only chooses among the axes
+    that the lines give. Raises `TooFewLines` if the picture does not show them.
+
+    >>> from hohonet.geometry.sphere import pixel_rays
+    >>> rays = pixel_rays(256) @ orientation(yaw=np.radians(20)).T  # a tiled cube, 20° to the right
+    >>> tiles = np.floor(2.5 * rays / abs(rays).max(axis=2, keepdims=True)).sum(axis=2) % 2
+    >>> x, y, _ = estimate_alignment(np.dstack([200 * tiles] * 3).astype(np.uint8))[1]
+    >>> round(np.degrees(np.arctan2(x, y)))
+    20
+    """
+    lines = find_lines(check_rgb(image))
+    axes = _estimate(lines)
+    if tagged_up is None or (tagged := _name_axes(axes, tagged_up))[2] @ axes[2] > 0.5:
+        return axes
+    tag_miss, own_miss = np.arccos(np.clip([tagged[2] @ tagged_up, axes[2, 2]], -1, 1))
+    if tag_miss > min(own_miss + TAG_ERROR, WORST_TAG_ERROR):
+        return axes
+    # Lines are weighed by their distance from the poles, which have now moved.
+    return _name_axes(_refine(np.eye(3), lines.turned(tagged), NARROW) @ tagged, tagged_up)
+
+
+def estimate_levelling(image: np.ndarray, tagged_up: np.ndarray | None = None) -> np.ndarray | None:
+    """(3, 3) the orientation that stands an RGB panorama upright. None if it is level or shows too few lines."""
+    try:
+        return levelling_for(estimate_alignment(image, tagged_up)[2], len(image))
+    except TooFewLines:
+        return None
+
+
+def levelling_for(up: np.ndarray, height: int) -> np.ndarray | None:
+    """(3, 3) the orientation whose z is the unit vector `up`, reached by the shortest turn.
+
+    None if the tilt is too small to be measured in a picture `height` pixels high.
+    """
+    if up[2] < HANGING:
+        # From upside down every turn is about as short. A roll keeps the picture facing where it did.
+        rest = levelling_for(HALF_ROLL @ up, height)
+        return HALF_ROLL if rest is None else rest @ HALF_ROLL
+    hinge = np.cross(up, UP)
+    tilt = np.arctan2(np.linalg.norm(hinge), up[2])
+    if np.degrees(tilt) < np.interp(height, HEIGHTS, SMALLEST_TILTS):
+        return None
+    return cv2.Rodrigues(hinge * (tilt / np.sin(tilt)))[0]
+
+
 @dataclass(frozen=True, eq=False)
 class Lines:
-    """Longest first. `normal` (N, 3) is of each line's great circle, `middle` (N, 3) its ray, `length` in radians."""
+    """Straight lines in a panorama, longest first. Each is an arc of a great circle.
+
+    `normal` (N, 3) is of that circle, `middle` (N, 3) is the ray through the arc's middle, and `length` is in radians.
+    """
 
     normal: np.ndarray
     middle: np.ndarray
@@ -52,7 +112,7 @@ class Lines:
         return Lines(self.normal[:count], self.middle[:count], self.length[:count])
 
     def turned(self, axes: np.ndarray) -> "Lines":
-        """As a camera with this orientation sees them."""
+        """The lines as a camera with this (3, 3) orientation sees them."""
         turn = axes.T.astype(np.float32)
         return Lines(self.normal @ turn, self.middle @ turn, self.length)
 
@@ -66,7 +126,7 @@ class Lines:
 
 
 def find_lines(image: np.ndarray) -> Lines:
-    """Lines are straight in perspective, so they are detected on the faces of a cube around an RGB panorama."""
+    """Detect the straight lines of an (H, 2H, 3) uint8 panorama, on the faces of a cube, where they look straight."""
     height = int(np.clip(len(image), *WORKING_HEIGHTS))
     resampling = cv2.INTER_AREA if len(image) > height else cv2.INTER_CUBIC
     image = cv2.resize(image, (2 * height, height), interpolation=resampling)
@@ -91,6 +151,7 @@ def find_lines(image: np.ndarray) -> Lines:
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
+    """Vectors (..., 3) scaled to length 1. Zeros stay zeros."""
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
 
 
@@ -99,29 +160,6 @@ def _cube(height: int) -> list[tuple[Pinhole, np.ndarray, np.ndarray]]:
     faces = [Pinhole.square(height // 2, FIELD_OF_VIEW, orientation(*np.radians(angles))) for angles in CUBE_FACES]
     pixels = (rays_to_pixels(face.rays(), height) for face in faces)
     return [(face, column, row.clip(0, height - 1)) for face, (column, row) in zip(faces, pixels, strict=True)]
-
-
-class TooFewLines(HohonetError):
-    """The picture does not show which way its room faces."""
-
-
-def estimate_alignment(image: np.ndarray, tagged_up: np.ndarray | None = None) -> np.ndarray:
-    """(3, 3): rows are the room's x, y and up axes in the frame of an (H, 2H, 3) uint8 RGB panorama.
-
-    `rotate_panorama(image, axes)` aligns it. Up is the axis nearest the picture's own, so the tilt must be under 45°,
-    unless `tagged_up`, (3,) from the camera's sensor, points along another. Editors level a picture and leave its tags,
-    so the tag only chooses among the axes that the lines give. Of the four turns that face a wall, the smallest is
-    chosen.
-    """
-    lines = find_lines(check_rgb(image))
-    axes = _estimate(lines)
-    if tagged_up is None or (tagged := _name_axes(axes, tagged_up))[2] @ axes[2] > 0.5:
-        return axes
-    tag_miss, own_miss = np.arccos(np.clip([tagged[2] @ tagged_up, axes[2, 2]], -1, 1))
-    if tag_miss > min(own_miss + TAG_ERROR, WORST_TAG_ERROR):
-        return axes
-    # Lines are weighed by their distance from the poles, which have now moved.
-    return _name_axes(_refine(np.eye(3), lines.turned(tagged), NARROW) @ tagged, tagged_up)
 
 
 def _estimate(lines: Lines) -> np.ndarray:
@@ -212,24 +250,3 @@ def _name_axes(axes: np.ndarray, near_up: np.ndarray = UP) -> np.ndarray:
     level = both_ways[abs(both_ways @ up) < 0.5]
     right = unit(np.cross(level[level[:, 1].argmax()], up))
     return np.stack([right, np.cross(up, right), up])
-
-
-def estimate_levelling(image: np.ndarray, tagged_up: np.ndarray | None = None) -> np.ndarray | None:
-    """The orientation that stands the room upright. None if it is level or shows too few lines."""
-    try:
-        return levelling_for(estimate_alignment(image, tagged_up)[2], len(image))
-    except TooFewLines:
-        return None
-
-
-def levelling_for(up: np.ndarray, height: int) -> np.ndarray | None:
-    """The orientation, by the shortest turn, whose z is `up`. None if a picture this high cannot show so little."""
-    if up[2] < HANGING:
-        # From upside down every turn is about as short. A roll keeps the picture facing where it did.
-        rest = levelling_for(HALF_ROLL @ up, height)
-        return HALF_ROLL if rest is None else rest @ HALF_ROLL
-    hinge = np.cross(up, [0.0, 0.0, 1.0])
-    tilt = np.arctan2(np.linalg.norm(hinge), up[2])
-    if np.degrees(tilt) < np.interp(height, HEIGHTS, SMALLEST_TILTS):
-        return None
-    return cv2.Rodrigues(hinge * (tilt / np.sin(tilt)))[0]

@@ -16,9 +16,10 @@ MAX_TILT = np.radians(45)
 
 
 def level_corners(corners: np.ndarray, image_height: int) -> tuple[np.ndarray, np.ndarray | None]:
-    """(2N, 2) pixels, ceiling then floor, as the levelled picture shows them, and the orientation that levels it.
+    """Level corners that were clicked on a tilted picture: (2N, 2) pixels, ceiling then floor.
 
-    Corners that show no clear tilt, or that are no room's, come back as they are, with None.
+    Returns them as the levelled picture shows them, and the (3, 3) orientation that levels it. Corners that show no
+    clear tilt, or that are no room's, come back as they are, with None.
     """
     inside = (corners > -1) & (corners < [2 * image_height + 1, image_height])
     if len(corners) < 6 or len(corners) % 2 or not inside.all():

@@ -1,4 +1,7 @@
-"""Fitting a room to a network's boundaries and corners: from per-column signals to walls, and from walls to a floor.
+"""Fitting a room to a layout network's signals: first straight walls, then the floor that they enclose.
+
+The signals are per column. `boundary`, (2, W), is where the wall meets the ceiling and the floor, in radians, positive
+downward. `corner`, (W,), is the probability of a corner.
 
 Along a wall, nearness (1 / distance) is `line · heading(longitude)`: linear in the line's two numbers. Running sums
 then give the least-squares wall of any run of columns at once, and dynamic programming picks the best cuts.
@@ -45,8 +48,59 @@ MAX_CEILING_MISMATCH = 0.15
 MIN_FIDELITY = 0.8
 
 
+def fit_layout(boundary: np.ndarray, corner: np.ndarray | None = None) -> Layout:
+    """Fit a room with straight walls to a `boundary`, (2, W) radians, and a `corner` probability, (W,).
+
+    The result is the visible room, as a valid polygon, with the camera at 1.6 m. Walls nearly on the room's own axes
+    are put on them; slanted walls and occlusion edges stay.
+
+    >>> truth = Layout(np.array([(-2, -1), (-2, 3), (2, 3), (2, -1)]), height=2.8)
+    >>> room = fit_layout(truth.boundary(1024))
+    >>> len(room.floor), round(room.polygon.area, 1), round(room.height, 1)
+    (4, 16.0, 2.8)
+    """
+    rise, drop = boundary_slopes(boundary)
+    width = len(drop)
+    corner = np.zeros(width) if corner is None else corner_probability(corner, width)
+    ratio = float(np.median(rise / drop))
+    drop = _combine(rise / ratio, drop, ratio)
+
+    angle = np.arctan(drop)
+    step = (angle - np.roll(angle, 1)) * width / (2 * np.pi)
+    first = _surest_cut(angle, step, corner)
+    drop, angle, step, corner = np.roll([drop, angle, step, corner], -first, axis=1)
+    longitude = sphere.column_to_longitude(first + np.arange(width), width)
+    nearness = drop / ASSUMED_CAMERA_HEIGHT
+
+    steepness = np.minimum(np.abs(step), np.abs(np.roll(step, -1)))
+    # The first factor turns an error in nearness into one in angle.
+    weight = (ASSUMED_CAMERA_HEIGHT / (1 + drop**2)) ** 2 * (np.median(drop) / drop) ** FAR_WEIGHT
+    weight *= 2 * np.pi / width / NOISE_SPAN / (1 + (steepness / STEEP) ** 4)
+    cuts = _possible_cuts(angle, step, corner)
+    price = 1 - CORNER_DISCOUNT * corner[cuts] ** 2
+    coarse = find_walls(longitude, nearness, weight / MOST_NOISE**2, cuts, price, square=False)
+    residual = np.median(np.abs(np.arctan(ASSUMED_CAMERA_HEIGHT * coarse.nearness(longitude)) - angle))
+    noise = np.clip(NOISE_PER_RESIDUAL * residual, LEAST_NOISE * 2 * np.pi / width, MOST_NOISE)
+    walls = find_walls(longitude, nearness, weight / noise**2, cuts, price)
+
+    floor = _outline(walls, longitude, nearness)
+    if len(floor) < 3 or not shapely.Polygon(floor).is_valid or _fidelity(floor, longitude, nearness) < MIN_FIDELITY:
+        floor = _rough_outline(longitude, nearness)
+    return Layout(floor, ASSUMED_CAMERA_HEIGHT * (1 + ratio))
+
+
+def trace_layout(boundary: np.ndarray) -> Layout:
+    """The room that a `boundary`, (2, W) radians, outlines with no fitting: one corner per column, camera at 1.6 m."""
+    rise, drop = boundary_slopes(boundary)
+    floor = sphere.heading(sphere.longitudes(len(drop))) * (ASSUMED_CAMERA_HEIGHT / drop)[:, None]
+    return Layout(floor, ASSUMED_CAMERA_HEIGHT * (1 + float(np.median(rise / drop))))
+
+
 def boundary_slopes(boundary: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-    """The rise to the ceiling and the drop to the floor per metre of each column's distance; always positive."""
+    """Check a (2, W) boundary, and return its rise to the ceiling and drop to the floor per metre, (W,) each.
+
+    Both are always positive, even where the boundary is on the wrong side of the horizon.
+    """
     boundary = np.asarray(boundary, dtype=np.float64)
     if boundary.ndim != 2 or len(boundary) != 2 or not MIN_WIDTH <= boundary.shape[1] <= MAX_WIDTH:
         raise HohonetError(f"a boundary must be (2, W) with W from {MIN_WIDTH} to {MAX_WIDTH}, not {boundary.shape}")
@@ -56,6 +110,7 @@ def boundary_slopes(boundary: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
 
 
 def corner_probability(corner: ArrayLike, width: int) -> np.ndarray:
+    """Check that a corner signal is (W,) and finite, and return it clipped to [0, 1]."""
     corner = np.asarray(corner, dtype=np.float64)
     if corner.shape != (width,):
         raise HohonetError(f"the corner signal must be ({width},), one value per boundary column, not {corner.shape}")
@@ -97,10 +152,10 @@ def find_walls(
     *,
     square: bool = True,
 ) -> Walls:
-    """The walls with the least weighted squared error plus the `price` of each cut that is used.
+    """Cut the horizon into the walls with the least weighted squared error plus the `price` of each cut that is used.
 
-    `cuts` are the rising columns at which a wall may start; the first is 0, and is always used.
-    With `square`, walls go onto the room's axes wherever that costs little.
+    `longitude`, `nearness` and `weight` are (W,). `cuts` and `price` are (K,): the rising columns at which a wall may
+    start, of which the first is 0 and is always used. With `square`, walls go onto the room's axes where that is cheap.
     """
     x, y = sphere.heading(longitude).T
     terms = weight * np.stack([x * x, x * y, y * y, x * nearness, y * nearness, nearness * nearness])
@@ -144,48 +199,6 @@ def _cheapest_runs(cost: np.ndarray, count: int) -> np.ndarray:
         runs.append(end * (end - 1) // 2 + choice[end])
         end = choice[end]
     return np.array(runs[::-1])
-
-
-def trace_layout(boundary: np.ndarray) -> Layout:
-    """The floor boundary as it stands, one corner per column."""
-    rise, drop = boundary_slopes(boundary)
-    floor = sphere.heading(sphere.longitudes(len(drop))) * (ASSUMED_CAMERA_HEIGHT / drop)[:, None]
-    return Layout(floor, ASSUMED_CAMERA_HEIGHT * (1 + float(np.median(rise / drop))))
-
-
-def fit_layout(boundary: np.ndarray, corner: np.ndarray | None = None) -> Layout:
-    """The visible room, with straight walls, from (2, W) radians and (W,) corner probability; the camera is at 1.6 m.
-
-    Walls nearly on the room's own axes are put on them; slanted walls and occlusion edges stay. The polygon is valid.
-    """
-    rise, drop = boundary_slopes(boundary)
-    width = len(drop)
-    corner = np.zeros(width) if corner is None else corner_probability(corner, width)
-    ratio = float(np.median(rise / drop))
-    drop = _combine(rise / ratio, drop, ratio)
-
-    angle = np.arctan(drop)
-    step = (angle - np.roll(angle, 1)) * width / (2 * np.pi)
-    first = _surest_cut(angle, step, corner)
-    drop, angle, step, corner = np.roll([drop, angle, step, corner], -first, axis=1)
-    longitude = sphere.column_to_longitude(first + np.arange(width), width)
-    nearness = drop / ASSUMED_CAMERA_HEIGHT
-
-    steepness = np.minimum(np.abs(step), np.abs(np.roll(step, -1)))
-    # The first factor turns an error in nearness into one in angle.
-    weight = (ASSUMED_CAMERA_HEIGHT / (1 + drop**2)) ** 2 * (np.median(drop) / drop) ** FAR_WEIGHT
-    weight *= 2 * np.pi / width / NOISE_SPAN / (1 + (steepness / STEEP) ** 4)
-    cuts = _possible_cuts(angle, step, corner)
-    price = 1 - CORNER_DISCOUNT * corner[cuts] ** 2
-    coarse = find_walls(longitude, nearness, weight / MOST_NOISE**2, cuts, price, square=False)
-    residual = np.median(np.abs(np.arctan(ASSUMED_CAMERA_HEIGHT * coarse.nearness(longitude)) - angle))
-    noise = np.clip(NOISE_PER_RESIDUAL * residual, LEAST_NOISE * 2 * np.pi / width, MOST_NOISE)
-    walls = find_walls(longitude, nearness, weight / noise**2, cuts, price)
-
-    floor = _outline(walls, longitude, nearness)
-    if len(floor) < 3 or not shapely.Polygon(floor).is_valid or _fidelity(floor, longitude, nearness) < MIN_FIDELITY:
-        floor = _rough_outline(longitude, nearness)
-    return Layout(floor, ASSUMED_CAMERA_HEIGHT * (1 + ratio))
 
 
 def _combine(drop_by_ceiling: np.ndarray, drop: np.ndarray, ratio: float) -> np.ndarray:

@@ -18,7 +18,7 @@ _SUBPIXEL_BITS = 4
 
 
 def undo_pose(pose: Tensor, points: Tensor) -> Tensor:
-    """Take points (B, N, 2) into each camera's own frame."""
+    """Take points (B, N, 2) into the own frame of each camera, whose `pose` is (B, 3)."""
     return rotate(points - pose[:, None, :2], -pose[:, 2])
 
 
@@ -37,7 +37,7 @@ class FloorView:
 
     @property
     def reach(self) -> float:
-        """From the centre to the middle of an edge."""
+        """The distance on the plane from the view's centre to the middle of an edge."""
         return math.tan(math.radians(self.field_of_view) / 2)
 
     @property
@@ -45,10 +45,11 @@ class FloorView:
         return self.size / 2 / self.reach
 
     def to_pixels(self, points: np.ndarray) -> np.ndarray:
-        """(..., 2) column and row of points on the plane."""
+        """(..., 2) the column and row of points (..., 2) on the plane."""
         return points * (self.pixels_per_unit, -self.pixels_per_unit) + (self.size - 1) / 2
 
     def to_plane(self, pixels: np.ndarray) -> np.ndarray:
+        """(..., 2) the points on the plane of pixels (..., 2), given as column and row."""
         return (pixels - (self.size - 1) / 2) / (self.pixels_per_unit, -self.pixels_per_unit)
 
     def points(self, device: torch.device | None = None) -> Tensor:
@@ -57,9 +58,10 @@ class FloorView:
         return torch.stack(torch.meshgrid(along, -along, indexing="xy"), dim=-1).flatten(0, 1)
 
     def project(self, panoramas: Tensor, pose: Tensor | None = None, *, up: bool = False) -> Tensor:
-        """(B, C, size, size) float32 from images or features (B, C, H, W) of any size.
+        """Project panoramas or their features, (B, C, H, W), to this view: (B, C, size, size) float32.
 
-        With `pose` (B, 3), where each panorama was taken, the view is centred on the origin of that frame instead.
+        It shows the floor, or with `up` the ceiling. With `pose` (B, 3), where each panorama was taken, the view is
+        centred on the origin of that frame instead of the camera.
         """
         points = self.points(panoramas.device)[None]
         x, y = (points if pose is None else undo_pose(pose.float(), points)).unbind(-1)

@@ -14,7 +14,7 @@ LINE_SPACING = 0.05  # of the diagonal
 
 
 def trace_regions(values: np.ndarray, level: float, view: FloorView) -> list[np.ndarray]:
-    """The outlines (N, 2) on the view's plane of the two largest regions where a map is above `level`."""
+    """The outlines, (N, 2) on the view's plane, of the two largest regions where a square map is above `level`."""
     fine = FloorView(max(view.size, TRACING_SIZE), view.field_of_view)
     mask = cv2.resize(values, (fine.size, fine.size), interpolation=cv2.INTER_LINEAR) > level
     contours, _ = cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
@@ -24,7 +24,7 @@ def trace_regions(values: np.ndarray, level: float, view: FloorView) -> list[np.
 
 
 def simplify_outline(ring: np.ndarray) -> np.ndarray:
-    """Douglas-Peucker, to a tolerance in step with the outline's size. The result is a valid polygon."""
+    """Drop the points of an outline (N, 2) that Douglas-Peucker finds needless. The result is a valid polygon."""
     points = ring.astype(np.float32)
     kept = cv2.approxPolyDP(points, SIMPLIFICATION * cv2.arcLength(points, closed=True), closed=True)[:, 0]
     repaired = outer_ring(shapely.Polygon(kept)) if len(kept) > 2 else ()
@@ -32,7 +32,10 @@ def simplify_outline(ring: np.ndarray) -> np.ndarray:
 
 
 def fit_to_grid(ring: np.ndarray) -> np.ndarray:
-    """Rule a line along x or y through each edge of a valid outline, and keep the cells that it at least half fills."""
+    """(M, 2) an outline with every wall along x or y, from a valid one (N, 2).
+
+    A line along x or y is ruled through each edge, and the cells of that grid that are at least half filled are kept.
+    """
     simple = simplify_outline(ring)
     following = np.roll(simple, -1, axis=0)
     middle, extent = (simple + following) / 2, np.abs(following - simple)

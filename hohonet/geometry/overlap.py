@@ -31,7 +31,7 @@ def covisibility(layouts: Sequence[Layout], poses: Sequence[Pose]) -> np.ndarray
 def joint_floors(
     layouts: Sequence[Layout], poses: Sequence[Pose], first: np.ndarray, second: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For each pair of indices, the IoU of the two floors and their union on the plan."""
+    """For each of P pairs of indices, `first` and `second`, the two floors' IoU and their union as a shapely shape."""
     views = _on_plan(layouts, poses)
     unions = shapely.union(views[first], views[second])
     areas = shapely.area(views)

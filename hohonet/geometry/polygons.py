@@ -1,6 +1,7 @@
 """Floor polygons: making them valid, and finding the axes that their walls follow.
 
-A wall's `facing` is the longitude of its normal; `yaw` is the longitude of one of the room's four axes.
+A wall's `facing` is the longitude of its normal; `yaw` is the longitude of one of the room's four axes. Both are in
+radians. A ring is an (N, 2) polygon whose first point is not repeated.
 """
 
 import numpy as np
@@ -20,17 +21,21 @@ def outer_ring(shape: shapely.Geometry) -> np.ndarray:
 
 
 def iou(first: shapely.Geometry, second: shapely.Geometry) -> float:
+    """The area that two valid shapes share, over that of their union."""
     shared = first.intersection(second).area
     return shared / (first.area + second.area - shared) if shared else 0.0
 
 
 def off_axis(facing: np.ndarray, yaw: float | np.ndarray) -> np.ndarray:
-    """The signed angle from the nearest axis, within ±45°."""
+    """The signed angle of each facing from the room's nearest axis, within ±π/4."""
     return sphere.wrap_angle(4 * (facing - yaw)) / 4
 
 
 def room_yaw(facing: np.ndarray, weight: np.ndarray) -> float:
-    """The axes that most walls share, within ±45°. It is a mode, not a mean: slanted walls do not pull on it."""
+    """The yaw, within ±π/4, of the axes that most of the walls follow, from their facings and weights, (N,) each.
+
+    It is a mode and not a mean, so slanted walls do not pull on it.
+    """
 
     def support(yaw: float | np.ndarray) -> np.ndarray:
         return weight * np.exp(-0.5 * (off_axis(facing, yaw) / AXIS_SPREAD) ** 2)
@@ -43,7 +48,7 @@ def room_yaw(facing: np.ndarray, weight: np.ndarray) -> float:
 
 
 def snap(facing: np.ndarray, yaw: float, tolerance: float) -> tuple[np.ndarray, np.ndarray]:
-    """Turn the walls within `tolerance` of an axis onto it. Also returns which ones those are."""
+    """Turn the facings (N,) that are within `tolerance` of an axis onto it. Returns all, and which were turned."""
     offset = off_axis(facing, yaw)
     snapped = np.abs(offset) <= tolerance
     return facing - offset * snapped, snapped
@@ -58,6 +63,6 @@ def meeting_points(normal: np.ndarray, offset: np.ndarray) -> np.ndarray:
 
 
 def edge_facings(ring: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The facing and length of the edge that leaves each corner. Edges of a clockwise ring face outward."""
+    """The facing (N,) and length (N,) of the edge that leaves each corner. Edges of a clockwise ring face outward."""
     along = np.roll(ring, -1, axis=0) - ring
     return sphere.longitude_of(along) - QUARTER_TURN, np.hypot(*along.T)

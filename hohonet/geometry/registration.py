@@ -74,10 +74,16 @@ class _View:
 def register(
     layout_a: Layout, layout_b: Layout, rough: Pose, *, max_shift: float = 0.7, max_turn: float = math.radians(48)
 ) -> Pose:
-    """The pose near `rough` at which shared walls coincide, and no wall stands where the other camera sees floor.
+    """Refine the `rough` pose of camera b in a's frame, so that the walls that both layouts show coincide.
 
-    `max_shift` (metres, per axis) and `max_turn` bound the search. What the walls leave open stays as in `rough`.
-    The layouts must have the scale of the pose: see `Layout.at_camera_height`.
+    A wall that stands where the other camera sees floor counts against a pose. `max_shift` (metres, per axis) and
+    `max_turn` (radians) bound the search. What the walls leave open stays as in `rough`. The layouts must have the
+    scale of the pose: see `Layout.at_camera_height`.
+
+    >>> floor = np.array([(-2, -1), (-2, 3), (3, 3), (3, -1)])
+    >>> pose = register(Layout(floor, 2.8), Layout(floor - (1, 0.5), 2.8), rough=Pose(0.8, 0.7, 0.1))
+    >>> round(pose.x, 2), round(pose.y, 2)
+    (1.0, 0.5)
     """
     if not np.isfinite([rough.x, rough.y, rough.angle]).all():
         raise HohonetError(f"the rough pose must be three finite numbers, not {rough}")
@@ -163,7 +169,7 @@ def _refine(a: _View, b: _View, estimate: np.ndarray, prior: np.ndarray) -> np.n
 
 
 def merge_layouts(layout_a: Layout, layout_b: Layout, pose: Pose) -> Layout:
-    """The outline of both floors in a's frame, under their mean ceiling. Floors that do not meet give a's alone."""
+    """One room from two: both floors' outline in a's frame, under their mean ceiling. If they do not meet, a's."""
     a, b = (
         shapely.Polygon(outer_ring(shapely.Polygon(floor))) for floor in (layout_a.floor, pose.apply(layout_b.floor))
     )

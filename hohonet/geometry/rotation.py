@@ -16,7 +16,7 @@ PIXELS_PER_BAND = 2**17
 
 
 def orientation(yaw: float = 0.0, pitch: float = 0.0, roll: float = 0.0) -> np.ndarray:
-    """A camera turned right by `yaw`, up by `pitch`, then clockwise about its view by `roll`, in radians."""
+    """(3, 3) the axes of a camera turned right by `yaw`, up by `pitch`, then clockwise by `roll`, in radians."""
     turned = np.array([[cos(yaw), -sin(yaw), 0], [sin(yaw), cos(yaw), 0], [0, 0, 1]])
     raised = np.array([[1, 0, 0], [0, cos(pitch), sin(pitch)], [0, -sin(pitch), cos(pitch)]])
     rolled = np.array([[cos(roll), 0, -sin(roll)], [0, 1, 0], [sin(roll), 0, cos(roll)]])
@@ -24,7 +24,10 @@ def orientation(yaw: float = 0.0, pitch: float = 0.0, roll: float = 0.0) -> np.n
 
 
 def sample_panorama(panorama: np.ndarray, rays: np.ndarray, *, nearest: bool = False) -> np.ndarray:
-    """What an (H, 2H) or (H, 2H, C) panorama shows along rays (h, w, 3). Use `nearest` for depth and labels."""
+    """(h, w) or (h, w, C), what an (H, 2H) or (H, 2H, C) panorama shows along rays (h, w, 3) of any length.
+
+    Use `nearest` for depth and labels, whose values must not be blended.
+    """
     height = len(panorama)
     column, row = rays_to_pixels(rays.astype(np.float32, copy=False), height)
     interpolation = cv2.INTER_NEAREST if nearest else cv2.INTER_LINEAR
@@ -33,7 +36,14 @@ def sample_panorama(panorama: np.ndarray, rays: np.ndarray, *, nearest: bool = F
 
 
 def rotate_panorama(panorama: np.ndarray, axes: np.ndarray, *, nearest: bool = False) -> np.ndarray:
-    """The panorama that a camera with orientation `axes` would take. `axes.T` turns it back."""
+    """Turn an (H, 2H) or (H, 2H, C) panorama into the one that a camera with orientation `axes`, (3, 3), would take.
+
+    `axes.T` turns it back. Use `nearest` for depth and labels, whose values must not be blended.
+
+    >>> columns = np.tile(np.arange(8, dtype=np.uint8), (4, 1))
+    >>> rotate_panorama(columns, orientation(yaw=np.pi / 2), nearest=True)[0].tolist()  # a quarter turn to the right
+    [2, 3, 4, 5, 6, 7, 0, 1]
+    """
     panorama, height = np.ascontiguousarray(panorama), len(panorama)
     rows = PIXELS_PER_BAND // (2 * height)
     bands = (pixel_rays(height, slice(top, top + rows)) @ axes.astype(np.float32) for top in range(0, height, rows))
@@ -42,7 +52,7 @@ def rotate_panorama(panorama: np.ndarray, axes: np.ndarray, *, nearest: bool = F
 
 @dataclass(frozen=True, eq=False)
 class Pinhole:
-    """A perspective camera. `axes` is its orientation: it looks along row 1. Rows count from the top."""
+    """A perspective camera, with `focal` and `centre` as (x, y) in pixels. It looks along row 1 of its `axes`."""
 
     width: int
     height: int
@@ -52,6 +62,7 @@ class Pinhole:
 
     @classmethod
     def square(cls, size: int, field_of_view: float, axes: np.ndarray) -> "Pinhole":
+        """A camera of `size` by `size` pixels whose opposite edges are `field_of_view` radians apart."""
         focal, centre = float(size / 2 / np.tan(field_of_view / 2)), (size - 1) / 2
         return cls(size, size, (focal, focal), (centre, centre), axes)
 
@@ -69,4 +80,5 @@ class Pinhole:
         return self.centre[0] + self.focal[0] * right * inverse, self.centre[1] - self.focal[1] * up * inverse, forward
 
     def view(self, panorama: np.ndarray, *, nearest: bool = False) -> np.ndarray:
+        """(height, width) or (height, width, C), the picture that this camera takes from the panorama's centre."""
         return sample_panorama(panorama, self.rays(), nearest=nearest)

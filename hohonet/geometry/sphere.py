@@ -1,6 +1,7 @@
-"""The sphere as a panorama shows it: rays, angles and pixel centres, and the form that a panorama must have.
+"""The sphere as a panorama shows it: converting between pixels, angles and rays, and checking a panorama's shape.
 
-Longitude is 0 at the image centre and grows to the right; latitude grows upward.
+Angles are radians. Longitude is 0 at the image centre and grows to the right; latitude is 0 on the horizon and grows
+upward. Pixel centres are at integers. Rays have x right, y forward and z up.
 """
 
 import numpy as np
@@ -12,18 +13,22 @@ ASPECT_TOLERANCE = 0.01
 
 
 def column_to_longitude(column: ArrayLike, width: int) -> np.ndarray:
+    """The longitudes of columns (...,) of a panorama of this width. Its edges are at ±π."""
     return ((np.asarray(column) + 0.5) / width - 0.5) * (2 * np.pi)
 
 
 def row_to_latitude(row: ArrayLike, height: int) -> np.ndarray:
+    """The latitudes of rows (...,) of a panorama of this height. Its top edge is at π/2."""
     return (0.5 - (np.asarray(row) + 0.5) / height) * np.pi
 
 
 def longitude_to_column(longitude: ArrayLike, width: int) -> np.ndarray:
+    """The fractional columns of longitudes (...,) in a panorama of this width."""
     return (np.asarray(longitude) / (2 * np.pi) + 0.5) * width - 0.5
 
 
 def latitude_to_row(latitude: ArrayLike, height: int) -> np.ndarray:
+    """The fractional rows of latitudes (...,) in a panorama of this height."""
     return (0.5 - np.asarray(latitude) / np.pi) * height - 0.5
 
 
@@ -43,7 +48,7 @@ def wrap_angle(angle: ArrayLike) -> np.ndarray:
 
 
 def heading(longitude: ArrayLike) -> np.ndarray:
-    """(..., 2) the unit direction on the floor plan."""
+    """(..., 2) the unit directions on the floor plan of longitudes (...,)."""
     return np.stack([np.sin(longitude), np.cos(longitude)], axis=-1)
 
 
@@ -53,7 +58,11 @@ def longitude_of(points: np.ndarray) -> np.ndarray:
 
 
 def angles_to_rays(longitude: ArrayLike, latitude: ArrayLike) -> np.ndarray:
-    """(..., 3) unit rays; the two arguments broadcast."""
+    """(..., 3) the unit rays at these longitudes and latitudes, which broadcast.
+
+    >>> angles_to_rays([0, np.pi / 2], 0).round(2).tolist()  # ahead, and to the right
+    [[0.0, 1.0, 0.0], [1.0, 0.0, 0.0]]
+    """
     level = np.cos(latitude)
     return np.stack(np.broadcast_arrays(level * np.sin(longitude), level * np.cos(longitude), np.sin(latitude)), -1)
 
@@ -75,7 +84,7 @@ def rays_to_pixels(rays: np.ndarray, height: int) -> tuple[np.ndarray, np.ndarra
 
 
 def check_rgb(image: ArrayLike) -> np.ndarray:
-    """A whole panorama that a user hands over as an array."""
+    """Return `image` as an array, or raise `HohonetError` unless it is a whole (H, 2H, 3) uint8 panorama."""
     image = np.asarray(image)
     if image.ndim != 3 or image.shape[2] != 3 or image.dtype != np.uint8 or not image.size:
         raise HohonetError(f"a picture must be an (H, 2H, 3) uint8 RGB array, not {image.dtype} of shape {image.shape}")
@@ -83,10 +92,12 @@ def check_rgb(image: ArrayLike) -> np.ndarray:
 
 
 def check_panorama(pixels: np.ndarray, name: object) -> np.ndarray:
+    """Return `pixels`, (H, W) or (H, W, C), or raise an error about `name` unless W is about 2H."""
     check_size(pixels.shape[1], pixels.shape[0], name)
     return pixels
 
 
 def check_size(width: int, height: int, name: object) -> None:
+    """Raise `HohonetError` about `name` unless the width is twice the height, to within 1%."""
     if not height or abs(width / (2 * height) - 1) > ASPECT_TOLERANCE:
         raise HohonetError(f"{name} is {width}x{height}; a full 360° panorama is twice as wide as it is high")

@@ -12,10 +12,11 @@ from hohonet.geometry import sphere
 
 
 class Warp:
-    """Shows each scene after its points p have moved to `matrix @ p`. `inverse` is (B, 3, 3), that matrix's inverse.
+    """Resamples a batch of panoramas to show each scene after its points p have moved to `matrix @ p`.
 
-    `upright` promises that no matrix tilts the vertical; longitudes are then worked out per column, not per pixel.
-    `columns` and `rows`, (B, H, W) each, are the source's pixel for every output pixel.
+    `inverse` is (B, 3, 3), each matrix's inverse, and `height` the panoramas'. `upright` promises that no matrix tilts
+    the vertical; longitudes are then worked out per column, not per pixel. `columns` and `rows`, (B, H, W) each, are
+    the source's pixel for every output pixel.
     """
 
     def __init__(self, inverse: Tensor, height: int, *, upright: bool = False) -> None:
@@ -30,19 +31,19 @@ class Warp:
         self.columns = columns.expand_as(self.rows)
 
     def image(self, values: Tensor, nearest: bool = False) -> Tensor:
-        """(B, C, H, W) floats or uint8."""
+        """Warp (B, C, H, W) floats or uint8."""
         return (sample_with_opencv if values.is_cpu else sample_with_torch)(values, self.columns, self.rows, nearest)
 
     def pixels(self, values: Tensor) -> Tensor:
-        """(B, H, W, C), as pictures are stored."""
+        """Warp (B, H, W, C), as pictures are stored."""
         return self.image(values.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
 
     def labels(self, values: Tensor) -> Tensor:
-        """(B, H, W) uint8."""
+        """Warp (B, H, W) uint8 classes, without blending them."""
         return self.image(values[:, None], nearest=True)[:, 0]
 
     def depth(self, values: Tensor) -> Tensor:
-        """(B, 1, H, W) ray distances, which a stretch also lengthens."""
+        """Warp (B, 1, H, W) ray distances, and lengthen them as the stretch does."""
         _, _, z, reach = self._rays
         shrink = _length(reach, z).mul_(self._latitude.cos())
         return self.image(values, nearest=True).div_(shrink[:, None])
@@ -76,6 +77,7 @@ def _upright_pixels(inverse: np.ndarray, height: int) -> tuple[np.ndarray, np.nd
 
 
 def sample_with_torch(values: Tensor, columns: Tensor, rows: Tensor, nearest: bool) -> Tensor:
+    """Sample panoramas (B, C, H, W) at fractional `columns` and `rows`, (B, H, W) each, wrapping at the seam."""
     height, width = values.shape[2:]
     wrapped = torch.cat([values[..., -1:], values, values[..., :1]], dim=-1).float()
     grid = torch.stack([(2 * columns + 3) / (width + 2) - 1, (2 * rows + 1) / height - 1], dim=-1)
@@ -85,7 +87,7 @@ def sample_with_torch(values: Tensor, columns: Tensor, rows: Tensor, nearest: bo
 
 
 def sample_with_opencv(values: Tensor, columns: Tensor, rows: Tensor, nearest: bool) -> Tensor:
-    """On a CPU it is several times quicker than torch, and keeps the channels last."""
+    """Sample as `sample_with_torch` does. On a CPU it is several times quicker, and keeps the channels last."""
     sources = np.ascontiguousarray(values.permute(0, 2, 3, 1).numpy())
     results = np.empty_like(sources)
     interpolation = cv2.INTER_NEAREST if nearest else cv2.INTER_LINEAR

@@ -1,1 +1,1 @@
-"""Predictions on users' own panoramas, and pictures of them."""
+"""Using a trained network on the user's own panoramas: `Predictor`, its engines, and the files that it gives."""

@@ -28,7 +28,7 @@ def align_files(
     field_of_view: str | None = None,
     tell: Callable[[str], None] = lambda line: None,
 ) -> Iterator[Outcome]:
-    """Write each panorama aligned, and its axes. One that fails is reported, and the rest go on."""
+    """Write each panorama aligned, with its axes, into `out`, and yield its outcome. One that fails stops no other."""
     stated, pictures = parse_field_of_view(field_of_view), list_pictures(inputs, ENDINGS, tell)
     names = name_outputs("align", pictures, out, ENDINGS)
     jobs = [(picture, stem, stated) for picture, stem in names]

@@ -31,7 +31,7 @@ CALIBRATION_PICTURES = 16
 
 @dataclass
 class Job:
-    """A picture on its way through. With a `failure`, the later steps pass it on untouched."""
+    """One picture as it is read, predicted and written. After a `failure`, the later steps pass it on untouched."""
 
     picture: Path
     stem: Path
@@ -42,7 +42,10 @@ class Job:
 
 
 class Batch:
-    """Each task comes from the first of `predictors` that has it. `kinds` names the outputs; by default, all."""
+    """Runs one or more models on many picture files, and writes their outputs.
+
+    Each task comes from the first of `predictors` that has it. `kinds` names the outputs; by default, all.
+    """
 
     def __init__(
         self,
@@ -68,7 +71,7 @@ class Batch:
             self.tasks.setdefault(giver[task], []).append(task)
 
     def calibrate(self, pictures: Sequence[Path]) -> None:
-        """Give int8 models pictures from all through the list. Bad ones are passed over; `run` names them."""
+        """Calibrate int8 models on pictures from all through the list. Bad ones are passed over; `run` names them."""
         sample: list[list[Inputs]] = []
         for part in np.array_split(np.arange(len(pictures)), CALIBRATION_PICTURES):
             jobs = (self._read(Job(pictures[index], Path())) for index in part)
@@ -77,7 +80,7 @@ class Batch:
             predictor.calibrate(inputs[place] for inputs in sample)
 
     def run(self, pictures: Sequence[Path], out: Path) -> Iterator[Outcome]:
-        """Each picture's outcome, in order. One that fails is reported, and the rest go on."""
+        """Write each picture's outputs into `out`, and yield its outcome, in order. One that fails stops no other."""
         self.depth.check_count(len(pictures))
         depths = [*filter(None, map(self.depth.find, pictures))]
         names = name_outputs("predict", pictures, out, ENDINGS, depths, [output.ending for output in self.outputs])

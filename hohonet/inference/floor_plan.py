@@ -1,4 +1,4 @@
-"""A room's measures, and its floor plan as SVG."""
+"""A room's walls, with their lengths and how much of each was seen, and its floor plan as SVG."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -29,7 +29,7 @@ INK, FAINT, FLOOR, CAMERA = "#222", "#666", "#f4f0e6", "#d9480f"
 
 @dataclass(frozen=True, eq=False)
 class Wall:
-    """From `start` to `end`, left to right as seen from inside."""
+    """One wall on the floor plan, from `start` to `end`, (2,) metres each, left to right as seen from inside."""
 
     start: np.ndarray
     end: np.ndarray
@@ -40,11 +40,12 @@ class Wall:
 
     @property
     def outward(self) -> np.ndarray:
+        """(2,) the unit normal that points out of the room."""
         x, y = (self.end - self.start) / max(self.length, 1e-9)
         return np.array([-y, x])
 
     def points(self, count: int) -> np.ndarray:
-        """(count, 2) the middles of its equal parts."""
+        """(count, 2) the middles of `count` equal parts of the wall."""
         return self.start + (np.arange(count)[:, None] + 0.5) / count * (self.end - self.start)
 
     def in_sight(self, layout: Layout, count: int) -> np.ndarray:
@@ -62,11 +63,12 @@ class Wall:
 
 
 def walls_of(layout: Layout) -> list[Wall]:
+    """The wall that leaves each corner of the floor, clockwise."""
     return list(map(Wall, layout.floor, np.roll(layout.floor, -1, axis=0)))
 
 
 def wall_rays(layout: Layout, points: np.ndarray, rows: int) -> np.ndarray:
-    """(rows, N, 3) float32: the spots over (N, 2) floor points, from the ceiling down to the floor."""
+    """(rows, N, 3) float32 points on the vertical over each of (N, 2) floor points, from ceiling down to floor."""
     # Each coordinate lies in one piece, which NumPy fills and reads several times faster.
     rays = np.empty((3, rows, len(points)), np.float32)
     rays[:2] = points.T.astype(np.float32, order="C")[:, None]
@@ -75,7 +77,7 @@ def wall_rays(layout: Layout, points: np.ndarray, rows: int) -> np.ndarray:
 
 
 def draw_floor_plan(layout: Layout, view: View, title: str) -> str:
-    """From above, by the smallest turn from the picture's centre that sets the main walls square to the page."""
+    """Draw the room from above as SVG text, with its walls' lengths, and turned to set them square to the page."""
     turn = Pose(angle=room_yaw(*edge_facings(layout.floor)))
     extent = turn.apply(np.vstack([layout.floor, [0, 0]]))
     scale = ROOM / np.ptp(extent, axis=0).max()

@@ -1,15 +1,12 @@
-"""3D files: a point cloud from depth, and a textured room from a layout."""
+"""3D files: a point cloud from depth, and a textured room from a layout. Only the room waits for trimesh to load."""
 
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import cv2
 import numpy as np
 import shapely
-import trimesh
 from PIL import Image
-from trimesh.visual import TextureVisuals
-from trimesh.visual.material import PBRMaterial
 
 from hohonet.data.photos import UNSEEN_GREY
 from hohonet.geometry.layout import Layout, visible_ring
@@ -17,6 +14,9 @@ from hohonet.geometry.rotation import sample_panorama
 from hohonet.geometry.sphere import pixel_rays
 from hohonet.inference.floor_plan import wall_rays, walls_of
 from hohonet.inference.views import View
+
+if TYPE_CHECKING:
+    import trimesh
 
 VERTEX = np.dtype([("position", "<f4", 3), ("colour", "u1", 3)])
 HEADER = """ply
@@ -43,7 +43,7 @@ SHARP_DISTANCE = 1.25
 
 
 def depth_as_ply(depth: np.ndarray, view: View) -> bytes:
-    """A point for each pixel that has a depth, row by row. A tilted picture's points stand upright."""
+    """A PLY file with a coloured point for each pixel of (H, 2H) depth that has one, row by row, stood upright."""
     points = (_rays(len(depth)) * depth[..., None]).reshape(-1, 3)
     vertices = np.empty(len(points), VERTEX)
     vertices["position"] = points if view.levelling is None else points @ view.levelling.T.astype(np.float32)
@@ -53,7 +53,9 @@ def depth_as_ply(depth: np.ndarray, view: View) -> bytes:
 
 
 def room_as_glb(layout: Layout, view: View) -> bytes:
-    """In metres from the camera, which looks along -z at the centre of the picture."""
+    """A glTF binary of the room, textured from its picture. It is in metres from the camera, which looks along -z."""
+    import trimesh
+
     image = cv2.cvtColor(view.photo.shown(), cv2.COLOR_RGB2RGBA)  # OpenCV resamples four bytes faster than three
     texel = SHARP_DISTANCE * layout.camera_height * np.pi / len(image)
     surfaces = {
@@ -69,7 +71,7 @@ def room_as_glb(layout: Layout, view: View) -> bytes:
     return content
 
 
-def _walls(layout: Layout, view: View, image: np.ndarray, texel: float) -> trimesh.Trimesh:
+def _walls(layout: Layout, view: View, image: np.ndarray, texel: float) -> "trimesh.Trimesh":
     """All the walls share one texture, unrolled from left to right."""
     walls, texel = walls_of(layout), max(texel, max(layout.polygon.length, layout.height) / WALL_TEXELS)
     widths = [max(int(wall.length / texel), 1) for wall in walls]
@@ -87,7 +89,7 @@ def _walls(layout: Layout, view: View, image: np.ndarray, texel: float) -> trime
     return _mesh(vertices.reshape(-1, 3), faces, np.column_stack([columns.ravel(), rows.ravel()]), texture)
 
 
-def _plane(layout: Layout, view: View, image: np.ndarray, texel: float, level: float) -> trimesh.Trimesh:
+def _plane(layout: Layout, view: View, image: np.ndarray, texel: float, level: float) -> "trimesh.Trimesh":
     low, size = layout.floor.min(axis=0), np.ptp(layout.floor, axis=0)
     texel = max(texel, size.max() / (PLANE_TEXELS - 1))
     columns, rows = np.ceil(size / texel).astype(int) + 1
@@ -111,8 +113,12 @@ def _grey_outside(mask: np.ndarray, texture: np.ndarray) -> np.ndarray:
     return cv2.copyTo(texture, mask, np.full_like(texture, UNSEEN_GREY))
 
 
-def _mesh(vertices: np.ndarray, faces: np.ndarray, pixels: np.ndarray, texture: np.ndarray) -> trimesh.Trimesh:
+def _mesh(vertices: np.ndarray, faces: np.ndarray, pixels: np.ndarray, texture: np.ndarray) -> "trimesh.Trimesh":
     """`pixels` is each vertex's column and row in the texture."""
+    import trimesh
+    from trimesh.visual import TextureVisuals
+    from trimesh.visual.material import PBRMaterial
+
     size = np.array(texture.shape[1::-1])
     # Clipping keeps a viewer from blending in the texture's far edge.
     across, down = ((pixels.clip(0, size - 1) + 0.5) / size).T

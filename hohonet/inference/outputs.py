@@ -1,4 +1,7 @@
-"""A prediction as files. docs/predicting.md describes each."""
+"""Writing a prediction as files: labels, JSON, previews, a floor plan and 3D. docs/predicting.md describes each.
+
+`OUTPUTS` lists them. Previews show a result in the picture's own frame, even where the network saw it levelled.
+"""
 
 import re
 from collections.abc import Callable, Collection, Sequence
@@ -19,33 +22,56 @@ from hohonet.files import write_bytes, write_json, write_text
 from hohonet.geometry import sphere
 from hohonet.geometry.layout import CORNER_FILE_HEIGHT, Layout
 from hohonet.inference.floor_plan import draw_floor_plan, wall_rays, walls_of
-from hohonet.inference.meshes import depth_as_ply
+from hohonet.inference.meshes import depth_as_ply, room_as_glb
 from hohonet.inference.predictor import Prediction
 from hohonet.inference.views import WORKING_HEIGHT as HEIGHT
 from hohonet.inference.views import View
 from hohonet.settings import unknown
 from hohonet.tasks.gallery import CLASS_COLOURS, PREDICTION, colour_classes, colour_depth, draw_layout, draw_plan
 
+FORMAT_VERSION = 1
+MILLIMETRES = 1000
+
+# The key under a preview: the depths that it names, in metres, and its sizes in pixels.
 DEPTH_MARKS = (0.5, 1, 2, 3, 5, 10)
 LINE, SWATCH, MAX_LABEL = 32, 20, 40
 FONT = (cv2.FONT_HERSHEY_SIMPLEX, 0.65)
 
-FORMAT_VERSION = 1
-MILLIMETRES = 1000
+
+@dataclass(frozen=True)
+class PictureInfo:
+    """What an output needs besides a task's result: the picture's name, its view, and the names of the classes."""
+
+    picture: str
+    view: View
+    class_names: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Output:
+    """One kind of file: the task whose result it holds, the ending of its name, and how it is written."""
+
+    kind: str  # its name in `--outputs`
+    task: str
+    ending: str
+    write: Callable[[Path, Any, PictureInfo], None]  # given the task's result
 
 
 def preview_depth(depth: np.ndarray, view: View) -> np.ndarray:
+    """An RGB picture of the photo beside its (H, 2H) depth in colour, over a key of metres."""
     key = list(zip((f"{mark:g} m" for mark in DEPTH_MARKS), colour_depth(np.array([DEPTH_MARKS]))[0], strict=True))
     return _with_key(view, resize_nearest(colour_depth(depth), HEIGHT), key)
 
 
 def preview_classes(classes: np.ndarray, names: Sequence[str], view: View) -> np.ndarray:
+    """An RGB picture of the photo beside its (H, 2H) classes in colour, over a key of those that occur."""
     shown = np.flatnonzero(np.bincount(classes.ravel())[:UNLABELLED]).tolist()
     key = [(printable(names[index])[:MAX_LABEL], CLASS_COLOURS[index]) for index in shown]
     return _with_key(view, colour_classes(resize_nearest(classes, HEIGHT)), key)
 
 
 def preview_layout(layout: Layout, view: View) -> np.ndarray:
+    """An RGB picture of the photo with the room's edges drawn on it, beside the floor plan."""
     image = view.photo.shown(HEIGHT)
     if view.levelling is None:
         drawn = draw_layout(image, layout, PREDICTION)
@@ -74,31 +100,14 @@ def _with_key(view: View, result: np.ndarray, key: list[tuple[str, np.ndarray]])
     return np.vstack([panels, *lines])
 
 
-@dataclass(frozen=True)
-class Subject:
-    """What a picture's files are written from."""
-
-    picture: str
-    view: View
-    class_names: Sequence[str]
-
-
-@dataclass(frozen=True)
-class Output:
-    kind: str  # its name in `--outputs`
-    task: str
-    ending: str
-    write: Callable[[Path, Any, Subject], None]  # given the task's result
-
-
-def _depth(path: Path, depth: np.ndarray, _: Subject) -> None:
+def _depth(path: Path, depth: np.ndarray, _: PictureInfo) -> None:
     write_image(path, np.rint(depth * MILLIMETRES).clip(0, np.iinfo(np.uint16).max).astype(np.uint16))
 
 
-def _classes_json(path: Path, classes: np.ndarray, subject: Subject) -> None:
+def _classes_json(path: Path, classes: np.ndarray, info: PictureInfo) -> None:
     # Rows near the poles cover less of the sphere.
     weight = np.cos(sphere.latitudes(len(classes))).repeat(classes.shape[1])
-    shares = np.bincount(classes.ravel(), weight / weight.sum(), minlength=len(subject.class_names))
+    shares = np.bincount(classes.ravel(), weight / weight.sum(), minlength=len(info.class_names))
     listed = [
         {
             "index": index,
@@ -106,13 +115,13 @@ def _classes_json(path: Path, classes: np.ndarray, subject: Subject) -> None:
             "colour": f"#{bytes(CLASS_COLOURS[index]).hex()}",
             "share": round(shares[index], 4),
         }
-        for index, name in enumerate(subject.class_names)
+        for index, name in enumerate(info.class_names)
     ]
-    write_json(path, _heading(subject) | {"classes": listed})
+    write_json(path, _heading(info) | {"classes": listed})
 
 
-def _room_json(path: Path, layout: Layout, subject: Subject) -> None:
-    walls, view = walls_of(layout), subject.view
+def _room_json(path: Path, layout: Layout, info: PictureInfo) -> None:
+    walls, view = walls_of(layout), info.view
     corners = view.picture_rays(wall_rays(layout, layout.floor, 2).transpose(1, 0, 2).reshape(-1, 3).astype(float))
     room = {
         "area": round(layout.polygon.area, 3),
@@ -125,23 +134,17 @@ def _room_json(path: Path, layout: Layout, subject: Subject) -> None:
         "floor": layout.floor.round(4).tolist(),
         "picture_corners": np.column_stack(sphere.rays_to_pixels(corners, CORNER_FILE_HEIGHT)).round(2).tolist(),
     }
-    write_json(path, _heading(subject) | room)
+    write_json(path, _heading(info) | room)
 
 
-def _heading(subject: Subject) -> dict[str, Any]:
-    levelling = subject.view.levelling
+def _heading(info: PictureInfo) -> dict[str, Any]:
+    levelling = info.view.levelling
     return {
         "format_version": FORMAT_VERSION,
-        "picture": subject.picture,
-        "partial": subject.view.photo.seen is not None,
+        "picture": info.picture,
+        "partial": info.view.photo.seen is not None,
         "levelling": None if levelling is None else levelling.round(6).tolist(),
     }
-
-
-def _mesh(path: Path, layout: Layout, subject: Subject) -> None:
-    from hohonet.inference.meshes import room_as_glb  # trimesh is slow to import
-
-    write_bytes(path, room_as_glb(layout, subject.view))
 
 
 OUTPUTS = (
@@ -151,31 +154,31 @@ OUTPUTS = (
     Output("json", "semantic", ".semantic.json", _classes_json),
     Output("json", "layout", ".layout.json", _room_json),
     Output(
-        "preview", "depth", ".depth.preview.jpg", lambda path, depth, s: write_image(path, preview_depth(depth, s.view))
+        "preview", "depth", ".depth.preview.jpg", lambda path, depth, i: write_image(path, preview_depth(depth, i.view))
     ),
     Output(
         "preview",
         "semantic",
         ".semantic.preview.jpg",
-        lambda path, classes, s: write_image(path, preview_classes(classes, s.class_names, s.view)),
+        lambda path, classes, i: write_image(path, preview_classes(classes, i.class_names, i.view)),
     ),
     Output(
         "preview",
         "layout",
         ".layout.preview.jpg",
-        lambda path, layout, s: write_image(path, preview_layout(layout, s.view)),
+        lambda path, layout, i: write_image(path, preview_layout(layout, i.view)),
     ),
     Output(
-        "svg", "layout", ".svg", lambda path, layout, s: write_text(path, draw_floor_plan(layout, s.view, s.picture))
+        "svg", "layout", ".svg", lambda path, layout, i: write_text(path, draw_floor_plan(layout, i.view, i.picture))
     ),
-    Output("ply", "depth", ".ply", lambda path, depth, s: write_bytes(path, depth_as_ply(depth, s.view))),
-    Output("glb", "layout", ".glb", _mesh),
+    Output("ply", "depth", ".ply", lambda path, depth, i: write_bytes(path, depth_as_ply(depth, i.view))),
+    Output("glb", "layout", ".glb", lambda path, layout, i: write_bytes(path, room_as_glb(layout, i.view))),
 )
 ENDINGS = tuple(output.ending for output in OUTPUTS)
 
 
 def choose_outputs(kinds: Sequence[str], tasks: Collection[str]) -> list[Output]:
-    """Those of these kinds, which may be listed with commas; with none named, all that the tasks allow."""
+    """The outputs of these `kinds`, which may be listed with commas. With none named, all that the `tasks` allow."""
     named = re.findall(r"[^\s,;.]+", " ".join(kinds).lower())
     for kind in named:
         needs = [output.task for output in OUTPUTS if output.kind == kind]
@@ -187,8 +190,8 @@ def choose_outputs(kinds: Sequence[str], tasks: Collection[str]) -> list[Output]
 
 
 def write_prediction(prediction: Prediction, stem: Path, picture: str, outputs: Sequence[Output] = OUTPUTS) -> None:
-    """`picture` is the name that the files give for what they were made from."""
-    subject = Subject(picture, prediction.view, prediction.class_names)
+    """Write each output that the prediction has, as `stem` plus its ending. `picture` is the name that they cite."""
+    info = PictureInfo(picture, prediction.view, prediction.class_names)
     for output in outputs:
         if (result := getattr(prediction, output.task)) is not None:
-            output.write(Path(f"{stem}{output.ending}"), result, subject)
+            output.write(Path(f"{stem}{output.ending}"), result, info)

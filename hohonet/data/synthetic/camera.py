@@ -25,13 +25,14 @@ class Lens:
 
     @classmethod
     def of(cls, rays: np.ndarray, spread: float) -> "Lens":
+        """The lens whose pixels look along `rays`, (V, H, W, 3), which are `spread` radians apart."""
         wider = np.pad(rays, [(0, 0), (1, 1), (1, 1), (0, 0)], mode="reflect", reflect_type="odd")
         return cls(unit(rays), unit(_sum_of_four(wider)), spread)
 
 
 @dataclass(frozen=True, eq=False)
 class Photo:
-    """Per view: RGB uint8, ray distance in metres (0 is missing), and class."""
+    """V rendered views: RGB (V, H, W, 3) uint8, ray distance (V, H, W) in metres or 0, and classes (V, H, W)."""
 
     image: np.ndarray
     depth: np.ndarray
@@ -40,11 +41,12 @@ class Photo:
 
 @cache
 def panorama_lens(height: int) -> Lens:
+    """The lens of one panorama of this height."""
     return Lens.of(pixel_rays(height)[None], np.pi / height)
 
 
 def photograph(scene: Scene, position: np.ndarray, axes: np.ndarray, lens: Lens, chance: Chance) -> Photo:
-    """`axes` has the camera's x, y and z axes as rows."""
+    """Render the scene through a lens at `position`, (3,). `axes` has the camera's x, y and z axes as rows."""
     turn = axes.astype(np.float32)
     centres, distance, triangle = scene.look(position, lens.centres @ turn, lens.spread)
     corners, _, _ = scene.look(position, lens.corners @ turn, lens.spread)
@@ -54,7 +56,7 @@ def photograph(scene: Scene, position: np.ndarray, axes: np.ndarray, lens: Lens,
 
 
 def dropouts(chance: Chance, height: int, width: int) -> np.ndarray:
-    """(height, width) the patches that a scan missed."""
+    """(height, width) bool, random patches that a scan missed."""
     coarse = chance.arrays().standard_normal((12, 24), dtype=np.float32)
     return cv2.resize(coarse, (width, height), interpolation=cv2.INTER_CUBIC) > chance.uniform(2.1, 3)
 
@@ -78,7 +80,7 @@ def _develop(light: np.ndarray, chance: Chance) -> np.ndarray:
 
 
 def add_flaws(image: np.ndarray, chance: Chance) -> np.ndarray:
-    """(H, 2H, 3) uint8, with every edge left where it was."""
+    """Give an (H, 2H, 3) uint8 picture colour casts, blur, noise and covered poles. No edge is moved."""
     height, rng = len(image), chance.arrays()
     pixels: np.ndarray = image.astype(np.float32)
     grey = pixels @ np.full((3, 3), 1 / 3, np.float32)

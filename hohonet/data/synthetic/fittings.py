@@ -1,4 +1,4 @@
-"""What stays when a home is empty: kitchens, bathrooms and the like. They are drawn as furniture is."""
+"""What stays when a home is empty: kitchens, bathrooms and the like. Each function draws one, as in `furniture`."""
 
 from hohonet.data.synthetic import materials
 from hohonet.data.synthetic.furniture import Size, fronts, oddments

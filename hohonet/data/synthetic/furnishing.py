@@ -101,6 +101,7 @@ class Furnisher:
         self.paths += [shapely.LineString(gap).buffer(0.2, 1) for part in room.parts for gap in room.openings(part)]
 
     def furnish(self, part: shapely.Polygon, use: str, columns: bool) -> None:
+        """Place in one `part` of the room what its `use`, such as "bedroom", calls for, and perhaps columns."""
         chance = self.chance
         inside = part.buffer(0.01, join_style="mitre")
         long = [wall for wall in self.room.walls if wall.length > 0.6]

@@ -1,4 +1,4 @@
-"""Pieces of furniture. Each stands on the floor, centred on x, with its back at y = 0."""
+"""Furniture. Each function draws the piece that it names on the floor, centred on x, with its back at y = 0."""
 
 import math
 from collections.abc import Callable

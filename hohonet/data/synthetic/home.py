@@ -50,6 +50,8 @@ class Doorway:
 
 @dataclass(frozen=True, eq=False)
 class Tripod:
+    """A camera's place in a home: its area, its pose on the plan, and its height in metres."""
+
     area: Area
     pose: Pose
     height: float
@@ -70,7 +72,10 @@ class Tripod:
 
 
 class Home:
-    """`fine` spends more time on light, for large pictures. It changes nothing else."""
+    """A random home, built, furnished and lit, on a plan that is cut into `cells` parts of rooms.
+
+    `fine` spends more time on light, for large pictures. It changes nothing else.
+    """
 
     def __init__(self, chance: Chance, style: Style, cells: int, fine: bool) -> None:
         self.chance = chance
@@ -112,7 +117,7 @@ class Home:
         self.scene = Scene(pen.mesh, reach, fine)
 
     def tripod(self, area: Area, height: float) -> Tripod:
-        """Turned any way. Photographers prefer the middle of a room, but not always."""
+        """Stand a tripod in an area, turned any way. It is more often near the middle, as photographers prefer."""
         chance = self.chance
         triangles = shapely.get_parts(shapely.constrained_delaunay_triangles(area.free))
         chosen = chance.choices(triangles, shapely.area(triangles), k=chance.choice([1, 2, 4]))
@@ -122,7 +127,7 @@ class Home:
         return Tripod(area, Pose(float(x), float(y), chance.either_way(math.pi)), height)
 
     def tripod_in(self, doorway: Doorway, height: float) -> Tripod | None:
-        """Just inside an open door, which is as far as a tripod gets into a closet. None if anything is in the way."""
+        """Stand a tripod just inside an open door, as far as one gets into a closet. None if it is blocked."""
         chance, wall, hole = self.chance, doorway.wall, doorway.hole
         inside = chance.uniform(0.02, 0.25) if doorway.area.use == "closet" else chance.uniform(0.15, 0.6)
         x, y = wall.point(chance.uniform(hole.start + 0.2, hole.end - 0.2), inside)
@@ -133,7 +138,7 @@ class Home:
         return tripod if is_clear and shapely.contains_xy(doorway.area.room.outline, x, y) else None
 
     def tour(self, count: int) -> list[Area]:
-        """Areas to photograph: each one before any is repeated."""
+        """Choose `count` areas to photograph, each one before any is repeated."""
         order = sorted(self.areas, key=lambda area: -area.outline.area * self.chance.random())
         return [order[stop % len(order)] for stop in range(count)]
 

@@ -1,4 +1,7 @@
-"""What a synthetic home's surfaces are made of: procedural textures, and the materials that are drawn from them."""
+"""What a synthetic home's surfaces are made of: procedural patterns, and the materials that are drawn from them.
+
+Each function from `plaster` to `outdoors` draws the pattern that it names, as (SIZE, SIZE) or (SIZE, SIZE, 3) shades.
+"""
 
 import colorsys
 import math
@@ -138,7 +141,7 @@ def band(pattern: Pattern, variant: int) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Material:
-    """`colour` is linear RGB. The pattern repeats every `size` metres, or with size 0 is stretched over each face."""
+    """A surface's look. `colour` is linear RGB. The pattern repeats every `size` metres, or at 0 fills each face."""
 
     colour: Colour
     pattern: Pattern = plaster
@@ -151,6 +154,7 @@ class Material:
 
 
 def colour(hue: float, saturation: float, value: float) -> Colour:
+    """Linear RGB from hue, saturation and value, each from 0 to 1."""
     return tuple(channel**2.2 for channel in colorsys.hsv_to_rgb(hue % 1, saturation, value))
 
 
@@ -163,7 +167,7 @@ BULB = Material(colour(0.11, 0.12, 1), glow=5)
 
 
 class Palette:
-    """Draws materials. Its attributes stay the same through a home."""
+    """Draws random materials, each method for the surface that it names. Its attributes hold through a home."""
 
     def __init__(self, chance: Chance, furnished: bool, workplace: bool) -> None:
         self.chance = chance

@@ -43,7 +43,7 @@ class Light:
 
 @dataclass
 class Mesh:
-    """`quads` holds (N, 4, 3) arrays, each with one entry in `surfaces`.
+    """A home's faces and lights. `quads` holds (N, 4, 3) arrays, each with its material and class in `surfaces`.
 
     `cutouts` gives, by face number, the part of a quad that exists, in the unit square.
     `corner_shade` is the share of light that a closed corner loses.
@@ -67,22 +67,26 @@ class Pen:
     axes: np.ndarray = field(default_factory=lambda: np.eye(3))
 
     def of(self, label: str) -> "Pen":
+        """This pen, drawing in another class."""
         return replace(self, label=label)
 
     def at(self, x: float = 0, y: float = 0, z: float = 0, turn: float = 0, lean: float = 0) -> "Pen":
-        """Moved, turned anticlockwise from above, then leant back towards -y."""
+        """This pen moved, turned anticlockwise from above, then leant back towards -y."""
         cos, sin, upright, back = math.cos(turn), math.sin(turn), math.cos(lean), math.sin(lean)
         axes = [[cos, sin, 0], [-sin * upright, cos * upright, back], [sin * back, -cos * back, upright]]
         return Pen(self.mesh, self.label, self.place((x, y, z)), axes @ self.axes)
 
     def along(self, wall: Wall, distance: float = 0) -> "Pen":
+        """This pen at `distance` along a wall, with x along the wall and y into the room."""
         x, y = wall.point(distance)
         return self.at(x, y, turn=math.atan2(wall.along[1], wall.along[0]))
 
     def place(self, points: ArrayLike) -> np.ndarray:
+        """Take points (..., 3) from the pen's frame to the home's."""
         return np.asarray(points) @ self.axes + self.origin
 
     def add(self, quads: np.ndarray, material: Material) -> None:
+        """Draw faces (N, 4, 3), whose corners run anticlockwise as seen from outside."""
         self.mesh.quads.append(self.place(quads))
         self.mesh.surfaces.append((material, CLASSES.index(self.label)))
         self.mesh.faces += len(quads)
@@ -91,11 +95,11 @@ class Pen:
         self.add(np.array([*sorted(x), *sorted(y), *sorted(z)])[BOX_FACES], material)
 
     def panel(self, x: Span, y: float, z: Span, material: Material) -> None:
-        """One face, looking along +y."""
+        """Draw one face, looking along +y."""
         self.add(np.array([*sorted(x), y, y, *z])[BOX_FACES[1:2]], material)
 
     def sheet(self, shape: shapely.Geometry, material: Material, *, downward: bool = False) -> None:
-        """A polygon in the xy plane."""
+        """Draw a polygon in the xy plane."""
         x0, y0, x1, y1 = shape.bounds
         quad = np.array([x0, x1, y0, y1, 0, 0])[BOX_FACES[5 if downward else 4]]
         corner, diagonal = quad[0, :2], quad[2, :2] - quad[0, :2]
@@ -103,12 +107,12 @@ class Pen:
         self.add(quad[None], material)
 
     def turned(self, profile: list[Span], material: Material, sides: int = 8) -> None:
-        """A round thing from (radius, z) pairs, listed from the bottom up."""
+        """Draw a round thing from (radius, z) pairs, listed from the bottom up."""
         radii, heights = np.transpose(profile)
         self._loft(radii[:, None, None] * _circle(sides), heights, material)
 
     def cushion(self, x: Span, y: Span, z: Span, material: Material) -> None:
-        """A box with its upper edges bevelled."""
+        """Draw a box with its upper edges bevelled."""
         bevel = min(0.06, (x[1] - x[0]) / 3, (y[1] - y[0]) / 3, (z[1] - z[0]) / 2)
         outline = np.array([(x[0], y[0]), (x[1], y[0]), (x[1], y[1]), (x[0], y[1])])
         top = outline + bevel * np.sign(outline.mean(axis=0) - outline)

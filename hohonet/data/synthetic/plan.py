@@ -31,7 +31,7 @@ class Hole:
 
 @dataclass(eq=False)
 class Wall:
-    """The room is on the left, going from `start` to `end`."""
+    """One side of a wall on the plan. Its room is on the left, going from `start` to `end`."""
 
     start: np.ndarray
     end: np.ndarray
@@ -90,7 +90,7 @@ def rings_of(polygon: shapely.Polygon) -> list[np.ndarray]:
 
 
 def draw_plan(chance: Chance, cells: int, manhattan: bool) -> list[Room]:
-    """Rooms, the one with most parts first. In a `manhattan` plan all walls are on two axes, and none is an island."""
+    """Draw a home's rooms, the one with most parts first. A `manhattan` plan has walls on two axes, and no island."""
     step = chance.uniform(0.27, 0.33)
     height = chance.triangular(2.3, 3.4, 2.45)
     rooms, closets = [], []

@@ -1,6 +1,6 @@
 """Rendering a synthetic home: tracing rays through its triangles, and lighting what they hit.
 
-Every view then reads the same light, so two views of one floor agree.
+The light on every face is computed once, by `bake`. Each view of the `Scene` reads it, so two views of one floor agree.
 """
 
 from functools import cache
@@ -60,7 +60,10 @@ def locate(table: np.ndarray, hits: Hits) -> np.ndarray:
 
 
 class Tracer:
-    """Per face: `quads`, `normals` and `surface`. Per triangle: its `face`, `corners`, and their `places` in it."""
+    """Traces rays through a mesh's triangles, with Embree.
+
+    Per face it has `quads`, `normals` and `surface`; per triangle its `face`, `corners`, and their `places` in it.
+    """
 
     def __init__(self, mesh: Mesh) -> None:
         self.quads = np.concatenate(mesh.quads)
@@ -83,6 +86,7 @@ class Tracer:
         return (weights[:, None] @ self.quads[faces])[:, 0]
 
     def trace(self, origins: np.ndarray, rays: np.ndarray) -> Hits:
+        """Find what each of the rays (N, 3) hits first, from `origins`, (3,) or (N, 3)."""
         found = self._scene.run(np.broadcast_to(origins.astype(np.float32, copy=False), rays.shape), rays, output=1)
         hits = Hits(found["primID"], found["u"], found["v"], found["tfar"])
         missed = np.flatnonzero(hits.triangle < 0)
@@ -91,6 +95,7 @@ class Tracer:
         return hits
 
     def is_clear(self, origins: np.ndarray, rays: np.ndarray, distances: np.ndarray) -> np.ndarray:
+        """(N,) whether each ray goes its distance without hitting anything."""
         return self._scene.run(origins, rays, dists=distances, query="OCCLUDED") < 0
 
 
@@ -126,6 +131,7 @@ class Grid:
         return weighted[:, :-1] / weighted[:, -1:]
 
     def picture(self, values: np.ndarray) -> np.ndarray:
+        """Lay the samples' values (N, C) out as one picture, with a block for each face."""
         column, row = (self.corner[self.face] + self.cell).T
         atlas = np.zeros((row.max() + 2, ATLAS_WIDTH, values.shape[1]), np.float32)
         atlas[row, column] = values
@@ -146,7 +152,7 @@ def _pack(counts: np.ndarray) -> np.ndarray:
 
 
 def bake(mesh: Mesh, tracer: Tracer, reach: list[shapely.Polygon], fine: bool) -> tuple[np.ndarray, np.ndarray]:
-    """A picture of the light that leaves each face, and the table that locates a hit in it.
+    """Light the mesh. Returns a picture of the light that leaves each face, and the table that locates a hit in it.
 
     `reach` is the room of each light.
     """
@@ -211,7 +217,7 @@ def _direct(
 
 
 class Scene:
-    """`labels` and `has_depth` are per triangle."""
+    """A lit, textured mesh that cameras can look at. `labels` and `has_depth` are per triangle."""
 
     def __init__(self, mesh: Mesh, reach: list[shapely.Polygon], fine: bool) -> None:
         self.tracer = tracer = Tracer(mesh)

@@ -1,4 +1,4 @@
-"""Making room for what `train` and `evaluate` write: before the work, and at the cost of no file that is there."""
+"""The files that `train` and `evaluate` write: checking before the work that they can be, and that none is lost."""
 
 import filecmp
 import tempfile
@@ -17,7 +17,7 @@ GALLERY_CHECKSUM = "gallery_sha256"
 
 
 def require_writable(folder: Path) -> None:
-    """Or the nearest folder above it that exists, so that a command that is refused leaves nothing behind."""
+    """Refuse a folder that cannot be written in. It is not made, so that a refused command leaves nothing behind."""
     try:
         nearest = next(place for place in (folder, *folder.absolute().parents) if place.exists() or place.is_symlink())
         tempfile.TemporaryFile(dir=nearest).close()
@@ -26,13 +26,14 @@ def require_writable(folder: Path) -> None:
 
 
 def require_room_for_checkpoint(out: Path) -> None:
+    """Refuse a path that cannot be written, or that holds anything but a checkpoint of ours."""
     require_writable(out.parent)
     if out.exists() and not is_checkpoint(out):
         raise HohonetError(f"--out would overwrite {out}, which is not a checkpoint of ours; choose another name")
 
 
 def place_for_earlier(out: Path) -> Path | None:
-    """The name under which the checkpoint that is at `out` is kept. A resumed training finds the same one again."""
+    """The numbered name under which to keep the checkpoint now at `out`, if any. A resumed training gets the same."""
     if not out.exists():
         return None
     names = (out.with_suffix(f".{number}{out.suffix}") for number in count(1))
@@ -40,11 +41,12 @@ def place_for_earlier(out: Path) -> Path | None:
 
 
 def same_bytes(first: Path, second: Path) -> bool:
+    """Whether `first` is a file with the content of `second`."""
     return first.is_file() and filecmp.cmp(first, second, shallow=False)
 
 
 def require_room_for_scores(folder: Path) -> None:
-    """An earlier evaluation's files are replaced, and no others."""
+    """Refuse a folder that cannot be written in, or whose scores or gallery `evaluate` did not write."""
     require_writable(folder)
     scores, gallery = folder / SCORES, folder / GALLERY
     attrs = _attrs(scores)
@@ -58,6 +60,7 @@ def require_room_for_scores(folder: Path) -> None:
 
 
 def write_scores(folder: Path, scores: pd.DataFrame, gallery: bytes) -> None:
+    """Write the scores and the gallery's JPEG bytes, with the checksum by which the gallery is known to be ours."""
     with atomic(folder / GALLERY) as picture, atomic(folder / SCORES) as table:
         picture.write_bytes(gallery)
         scores.attrs[GALLERY_CHECKSUM] = sha256(picture)

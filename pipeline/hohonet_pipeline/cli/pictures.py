@@ -1,4 +1,4 @@
-"""The commands that use a trained network on the user's pictures."""
+"""The commands `predict`, `merge`, `align` and `export`. Each imports its work late, so that `--help` is quick."""
 
 import math
 import sys
@@ -13,24 +13,19 @@ from hohonet.errors import HohonetError
 if TYPE_CHECKING:
     from hohonet.data.picture_files import Outcome
 
-
 STARTER = Path("starter/starter.safetensors")
 
 FIELD_OF_VIEW_HELP = "Degrees, such as 360x100, of pictures that are not the whole sphere and have no tags that say so."
 FieldOfView = Annotated[str | None, typer.Option(metavar="ACROSSxDOWN", help=FIELD_OF_VIEW_HELP)]
-
-
 WEIGHTS_HELP = "Our checkpoint, or the authors'; repeat it for more tasks. [default: the starter]"
 OUTPUTS_HELP = "Any of depth, semantic, layout, json, preview, svg, ply and glb, with commas between. [default: all]"
 DEPTH_HELP = "For an RGB-D model: a depth file, or a folder of them. [default: NAME.depth.png beside each picture]"
-
-
 POSE_HELP = "Roughly where B was taken: metres to A's right, metres ahead of A, and degrees turned to the left."
 POINT_HELP = "Instead of --pose, twice: one spot on the floor, as its pixel in A and then in B."
 
 
 def default_weights() -> Path:
-    """The starter of the workspace that the current folder is in, or else of the checkout that this code is in."""
+    """The starter model's file: in the workspace around the current folder, or else in this code's checkout."""
     here = Path.cwd()
     for root in (here, *here.parents, Path(__file__).resolve().parents[3]):
         if (root / STARTER).is_file():
@@ -43,10 +38,12 @@ def default_weights() -> Path:
 
 
 def echo_aside(line: str) -> None:
+    """Print a line on stderr."""
     typer.echo(line, err=True)
 
 
 def echo_outcomes(outcomes: Iterable["Outcome"], verb: str) -> None:
+    """Print a line for each picture, failures on stderr, and end with an error if any failed."""
     from hohonet.data.picture_files import printable
 
     failed = total = 0
@@ -108,7 +105,6 @@ def merge(
     field_of_view: FieldOfView = None,
 ) -> None:
     """Make one room of two panoramas, and refine the pose between them."""
-    from hohonet.errors import HohonetError
     from hohonet.inference.merge import merge_panoramas, parse_pose, pose_from_pixels
     from hohonet.models.loading import load_model
 
