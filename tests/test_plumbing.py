@@ -1,7 +1,9 @@
-"""Files, workers, devices and format versions."""
+"""Files, workers, devices, format versions, and what an import loads."""
 
 import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -66,3 +68,16 @@ def test_a_cache_that_cannot_be_read_says_why(tmp_path, name, content, message):
     (tmp_path / name).write_text(content)
     with pytest.raises(HohonetError, match=message):
         len(Cache(tmp_path))
+
+
+@pytest.mark.parametrize(
+    ("code", "unwanted"),
+    [
+        ("import hohonet_pipeline.cli", {"filelock", "numpy", "pydantic", "rich"}),
+        ("from hohonet import Layout, fit_layout", {"cv2", "pandas", "pydantic", "scipy", "torch"}),
+        ("from hohonet import score_layout", {"cv2", "torch"}),
+    ],
+)
+def test_libraries_wait_until_they_are_needed(code, unwanted):
+    loaded = subprocess.check_output([sys.executable, "-c", f"{code}; import sys; print(*sys.modules)"], text=True)
+    assert unwanted & set(loaded.split()) == set()

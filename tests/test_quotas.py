@@ -7,7 +7,6 @@ import sys
 import pytest
 
 from hohonet import parallel
-from hohonet import parallel as quotas
 from hohonet.files import write_text
 
 V1 = "4:cpu,cpuacct:/docker/unseen\n3:cpuset:/\n0::/"
@@ -37,7 +36,7 @@ def container(root, group, files):
 def test_cores_are_held_to_the_quota(tmp_path, monkeypatch, group, files, cores):
     monkeypatch.delenv("HOHONET_CORES", raising=False)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(64)), raising=False)
-    monkeypatch.setattr(quotas, "ROOT", container(tmp_path, group, files))
+    monkeypatch.setattr(parallel, "ROOT", container(tmp_path, group, files))
     assert parallel.cores() == cores
 
 
@@ -53,7 +52,7 @@ def test_torch_and_numpy_start_no_more_threads_than_the_quota(tmp_path):
 
 
 def test_a_stated_number_of_threads_stands(tmp_path, monkeypatch):
-    monkeypatch.setattr(quotas, "ROOT", container(tmp_path, "0::/", {"cpu.max": "100000 100000"}))
+    monkeypatch.setattr(parallel, "ROOT", container(tmp_path, "0::/", {"cpu.max": "100000 100000"}))
     monkeypatch.setattr(os, "environ", {"OMP_NUM_THREADS": "8"})
-    quotas.heed_cpu_quota()
+    parallel.heed_cpu_quota()
     assert os.environ == {"OMP_NUM_THREADS": "8"}

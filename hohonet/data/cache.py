@@ -96,6 +96,7 @@ class Cache:
         return len(self.index)
 
     def has_table(self, name: str) -> bool:
+        """Whether `table` has one of this name."""
         return (self.folder / f"{name}.parquet").is_file()
 
     def table(self, name: str) -> pd.DataFrame:
