@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 import shutil
+from pkgutil import resolve_name
 from urllib.parse import unquote
 
 import httpx
@@ -113,6 +114,28 @@ def test_what_the_text_names_exists():
 
     paths = re.findall(r"(?<=[` ])(?:hohonet|pipeline|tests)/[a-z_/]+\.(?:py|yaml|csv)", text)
     assert [path for path in paths if not (PROJECT / path).is_file()] == []
+
+
+def test_what_earlier_manuals_showed_can_still_be_imported():
+    """Programs were written from them. A name leaves this list only with an upgrade step in the changelog."""
+    shown = {
+        "data.cache": "Cache",
+        "data.reader": "Reader",
+        "data.synthetic.generate": "Homes generate",
+        "geometry.alignment": "TooFewLines",
+        "geometry.fitting": "fit_layout trace_layout",
+        "geometry.manhattan": "fit_manhattan",
+        "geometry.mostly_manhattan": "mostly_manhattan",
+        "geometry.registration": "merge_layouts pose_from_floor_points register",
+        "geometry.rotation": "rotate_panorama",
+        "inference.engines.loading": "load_engine",
+        "inference.merge": "merge_panoramas",
+        "models.backbone": "Backbone",
+        "models.network": "Architecture Network",
+        "tasks.layout.decoding": "make_decoder",
+    }
+    names = [f"hohonet.{module}:{name}" for module, listed in shown.items() for name in listed.split()]
+    assert [name for name in names if not callable(resolve_name(name))] == []
 
 
 def test_the_settings_shown_are_valid(tmp_path):

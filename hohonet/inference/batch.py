@@ -13,8 +13,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from hohonet.data.gpano import parse_field_of_view
-from hohonet.data.output_names import Names, printable
-from hohonet.data.picture_files import Outcome, name_outputs
+from hohonet.data.picture_files import Names, Outcome, name_outputs, printable
 from hohonet.errors import HohonetError
 from hohonet.inference.outputs import ENDINGS, choose_outputs, write_prediction
 from hohonet.inference.predictor import Inputs, Prediction, Predictor

@@ -13,8 +13,7 @@ import shapely
 from hohonet.data.gpano import Window, parse_field_of_view
 from hohonet.data.images import opened, turned_size, write_image
 from hohonet.data.label_files import write_corners
-from hohonet.data.output_names import Names
-from hohonet.data.picture_files import NAMES_FILE
+from hohonet.data.picture_files import NAMES_FILE, Names
 from hohonet.devices import pick_device, to_device
 from hohonet.errors import HohonetError
 from hohonet.files import write_json

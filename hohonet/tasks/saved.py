@@ -16,8 +16,7 @@ import numpy as np
 
 from hohonet.data.images import read_values, resize_nearest
 from hohonet.data.label_files import read_corners
-from hohonet.data.output_names import Origin, folder_mark, read_origins
-from hohonet.data.picture_files import NAMES_FILE
+from hohonet.data.picture_files import NAMES_FILE, Origin, folder_mark, read_origins
 from hohonet.data.record import UNLABELLED, Record
 from hohonet.data.source import Source, SourceFile
 from hohonet.errors import HohonetError

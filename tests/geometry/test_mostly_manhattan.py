@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from geometry.rooms import BAY, BOX, ELL, star_rings, turns
-from hohonet.architectures.psmnet.decoding import mostly_manhattan
 from hohonet.errors import HohonetError
+from hohonet.geometry.mostly_manhattan import mostly_manhattan
 from hohonet.geometry.polygons import edge_facings, iou, off_axis, room_yaw
 from hohonet.geometry.pose import Pose
 
