@@ -1,36 +1,29 @@
 """`hohonet doctor`: what a profile still needs, and the disk, memory and time that it will take."""
 
-import math
 import multiprocessing
 import resource
 import shlex
 import shutil
 import sys
 import tempfile
-import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from dataclasses import dataclass
-from itertools import pairwise
 from pathlib import Path
-from statistics import median
 
 import torch
 
-from hohonet.architectures.hohonet.network import HoHoNetConfig
 from hohonet.data.cache import Cache
-from hohonet.data.prepare import prepare
-from hohonet.data.source import Source
-from hohonet.data.synthetic.generate import Homes, generate
-from hohonet.devices import autocast, pick_device, pick_dtype, to_device
+from hohonet.data.synthetic.generate import Homes
+from hohonet.devices import pick_device
 from hohonet.errors import HohonetError
-from hohonet.inference.timing import describe_device
+from hohonet.inference.timing import describe_device, medians
 from hohonet.models.network import Architecture, parse_architecture
 from hohonet.tasks.objective import make_objective
 from hohonet.training import memory
 from hohonet.training.recipe import Recipe
-from hohonet.training.trainer import train
+from hohonet_pipeline.checks.timing import TRAINING_STEP, stand_in, time_training
 from hohonet_pipeline.config.schema import Dataset, Experiment
 from hohonet_pipeline.config.study import Study
 from hohonet_pipeline.core.places import Places
@@ -44,21 +37,21 @@ from hohonet_pipeline.stages.plan import Member
 BYTES_PER_PIXEL = {"matterport3d": 7, "stanford2d3d": 8, "matterport_layout": 3, "zind": 3}
 BYTES_PER_CHECKPOINT = 150e6
 TRAINING_SHARE = 0.8
-# ZInD has up to 230,000 pairs, and PSMNet sees two panoramas and three floor views of each.
+# A real dataset has this many pairs, and a two-view network sees two panoramas and three floor views of each.
 PAIRS_PER_PANORAMA, TWO_VIEW_COST = 3.4, 3
-
-# The first two choose kernels and make the optimiser's state, so they are not timed.
-STEPS, UNTIMED = 5, 2
-FORMAT_OF_TASK = {"depth": "stanford2d3d", "semantic": "stanford2d3d", "layout": "zind", "two_view": "zind"}
+SMALL_HEIGHT = 256  # below it, a training step needs little time and memory
 
 
 @dataclass(frozen=True)
 class Finding:
+    """One line of the doctor's answer."""
+
     text: str
     is_problem: bool = False
 
 
 def diagnose(study: Study, estimate_time: bool = True) -> Iterator[Finding]:
+    """What the profile lacks, then its disk, then a rough time. Invalid settings raise a `HohonetError`."""
     Planner(study).plans()
     yield Finding(f"params.yaml is valid; the profile is {study.name}")
     for program in ("git", "dvc", "hohonet"):
@@ -97,16 +90,17 @@ def diagnose(study: Study, estimate_time: bool = True) -> Iterator[Finding]:
 
 
 def to_train(study: Study) -> dict[str, Experiment]:
+    """The experiments that the profile trains by gradient steps."""
     return {
         key: experiment
         for key, experiment in study.experiments.items()
-        if not (experiment.weights or experiment.predictions or experiment.model.get("name") == "blind")
+        if not (experiment.weights or experiment.predictions or parse_architecture(experiment.network).is_baseline)
         if study.parameters.train and key in (study.profile.only or [key])
     }
 
 
 def expected_samples(study: Study, experiment: Experiment, fold: str = "") -> int:
-    """In one epoch, with the whole dataset."""
+    """The samples in one epoch, with the whole dataset."""
     dataset, (split,) = study.datasets[experiment.data], Member(fold=fold).splits(("train",))
     published = experiment.counts.get(split) if dataset.origin == "real" else None
     panoramas = published or TRAINING_SHARE * _panoramas(dataset)
@@ -127,28 +121,26 @@ def _panoramas(dataset: Dataset) -> int:
 
 
 def _time(study: Study, experiments: list[Experiment]) -> str:
-    """One step of the profile's usual network is timed here, and every training is scaled from it by its pixels."""
-    config, device = HoHoNetConfig.parse(study.settings("hohonet")["model"], "templates.hohonet.model"), pick_device()
-    batch = 4 if device.type == "cuda" or config.height < 256 else 1
-    model, x = config.build(), torch.rand(batch, 3, config.height, 2 * config.height, device=device)
-    to_device(model, device)
-    fastest = math.inf
-    for _ in range(3):
-        start = time.perf_counter()
-        with autocast(device, pick_dtype("auto", device)):
-            loss = model(x)["depth"].mean()
-        loss.backward()
-        loss.item()
-        fastest = min(fastest, time.perf_counter() - start)
+    """One step of the profile's most usual network is timed, and every training is scaled from it by its pixels."""
+    configs, device = [parse_architecture(experiment.network) for experiment in experiments], pick_device()
+    ((usual, _),) = Counter(configs).most_common(1)
+    batch, time_it = (4, _pace) if device.type == "cuda" or usual.height < SMALL_HEIGHT else (2, _pace_apart)
+    with tempfile.TemporaryDirectory() as scratch:
+        pace = time_it(usual, Recipe(batch=batch), stand_in(usual, batch, Path(scratch)).folder, 1)
+    if isinstance(pace, str):
+        return f"not estimated, since one step failed: {pace}"
 
     pixels = 0.0
-    for experiment in experiments:
-        recipe, height = experiment.recipe, parse_architecture(experiment.network).height
+    for experiment, config in zip(experiments, configs, strict=True):
+        recipe = experiment.recipe
         samples = recipe.steps * recipe.batch if recipe.steps else recipe.epochs * expected_samples(study, experiment)
-        samples *= TWO_VIEW_COST if experiment.task == "two_view" else 1
-        pixels += samples * height**2 * (len(experiment.folds) or 1) * study.parameters.seeds
-    amount = duration(fastest * pixels / (batch * config.height**2))
+        pixels += samples * _pixels(config) * (len(experiment.folds) or 1) * study.parameters.seeds
+    amount = duration(pace.seconds_per_step * pixels / (batch * _pixels(usual)))
     return f"roughly {amount} on {describe_device(device)}, scaled from one timed step; --measure times every network"
+
+
+def _pixels(config: Architecture) -> int:
+    return config.height**2 * (TWO_VIEW_COST if "two_view" in config.tasks else 1)
 
 
 @dataclass(frozen=True)
@@ -158,7 +150,7 @@ class Pace:
 
 
 def measure(study: Study) -> Iterator[Finding]:
-    """A line for each experiment as it is measured, then one for each table."""
+    """Train each network for a few steps. Yields each experiment's memory and time, and then each table's."""
     paces: dict[object, Pace | str] = {}
     tables: dict[str, list[tuple[float, int] | None]] = defaultdict(list)
     with tempfile.TemporaryDirectory() as scratch:
@@ -168,7 +160,8 @@ def measure(study: Study) -> Iterator[Finding]:
             cache = Cache(folder) if is_cache(folder) and max(Cache(folder).heights) >= config.height else None
             alike = (config, recipe.batch, recipe.precision, recipe.optimiser, recipe.average)
             if alike not in paces:
-                paces[alike] = _apart(config, recipe, cache or _stand_in(config, recipe.batch, Path(scratch)))
+                samples = cache or stand_in(config, recipe.batch, Path(scratch))
+                paces[alike] = _pace_apart(config, recipe, samples.folder, rounds=3)
             if isinstance(pace := paces[alike], str):
                 tables[experiment.table].append(None)
                 yield Finding(f"{key}: {pace}", True)
@@ -190,7 +183,7 @@ def _cost(costs: Sequence[tuple[float, int] | None]) -> str:
 
 
 def _steps(study: Study, experiment: Experiment, config: Architecture, cache: Cache | None) -> Iterator[int]:
-    """For each fold."""
+    """The steps of each fold's training."""
     recipe = experiment.recipe
     for fold in experiment.folds or [""]:
         samples = expected_samples(study, experiment, fold)
@@ -200,34 +193,23 @@ def _steps(study: Study, experiment: Experiment, config: Architecture, cache: Ca
         yield recipe.total_steps(max(1, samples // recipe.batch))
 
 
-def _stand_in(config: Architecture, batch: int, scratch: Path) -> Cache:
-    """Enough samples for a batch: small synthetic homes, enlarged. What a picture shows does not change its cost."""
-    dataset, count = FORMAT_OF_TASK[config.tasks[0]], max(batch, 2)
-    homes, out = scratch / f"{dataset}-{count}", scratch / f"{dataset}-{count}-{config.height}"
-    if not homes.exists():
-        generate(dataset, homes, Homes(homes=count, panoramas=4 if dataset == "zind" else 1, height=32), workers=1)
-    return Cache(out) if is_cache(out) else prepare(dataset, Source(homes), out, [config.height], workers=1)
-
-
-def _apart(config: Architecture, recipe: Recipe, cache: Cache) -> Pace | str:
+def _pace_apart(config: Architecture, recipe: Recipe, cache: Path, rounds: int) -> Pace | str:
     """The pace, or why there is none. In a process of its own, the peak is its own, and so is running out of memory."""
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload([__name__, "torch._dynamo"])  # every optimiser imports the second
     with ProcessPoolExecutor(1, context) as pool:
         try:
-            return pool.submit(_pace, config, recipe, cache.folder).result()
+            return pool.submit(_pace, config, recipe, cache, rounds).result()
         except HohonetError as error:
             return str(error)
         except BrokenProcessPool:
             return f"the system ended it, most likely for want of memory. {memory.advice()}"
 
 
-def _pace(config: Architecture, recipe: Recipe, folder: Path) -> Pace:
-    times: list[float] = []
-    brief = recipe.model_copy(update={"steps": STEPS, "pretrained": False})
-    train(config, brief, Cache(folder), ["all"], on_point=lambda _: times.append(time.perf_counter()))
+def _pace(config: Architecture, recipe: Recipe, cache: Path, rounds: int) -> Pace:
+    seconds = medians(time_training(config, recipe, Cache(cache), rounds, pick_device(), {}))[TRAINING_STEP]
     if pick_device().type == "cuda":
         peak = torch.cuda.max_memory_allocated()
     else:
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return Pace(median(later - earlier for earlier, later in pairwise(times[UNTIMED - 1 :])), peak)
+    return Pace(seconds, peak)

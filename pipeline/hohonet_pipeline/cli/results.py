@@ -85,7 +85,7 @@ def nightly(
 ) -> None:
     """Compute scores, trainings and speed again, and fail if they have left the baseline."""
     from hohonet.errors import HohonetError
-    from hohonet_pipeline.checks.nightly.request import Request
+    from hohonet_pipeline.checks.nightly.running import Request
     from hohonet_pipeline.flows.server import has_shared_server, prefect_session
 
     if serve is not None and accept:
@@ -107,18 +107,18 @@ def bench(
     out: Annotated[Path, typer.Option(help="The folder for speed.json and speed.md.")] = Path("local/bench"),
     page: Annotated[Path | None, typer.Option(help="A page whose figures to replace, such as docs/speed.md.")] = None,
     part: Annotated[list[str] | None, typer.Option(help="models, training or data; repeat for several.")] = None,
-    model: Annotated[list[str] | None, typer.Option(help="depth, layout, semantic, horizonnet and so on.")] = None,
+    model: Annotated[list[str] | None, typer.Option(help="depth, layout, semantic, or a method's name.")] = None,
     precision: Annotated[list[str] | None, typer.Option(help="Of the models: auto, fp32, bf16, fp16 or int8.")] = None,
     batch: Annotated[list[int] | None, typer.Option(help="A batch size for the models.")] = None,
     full: Annotated[bool, typer.Option("--full", help="Every precision and batch size of every model.")] = False,
-    rounds: Annotated[int | None, typer.Option(help="Timings of each contender; by default 2 to 7.")] = None,
+    rounds: Annotated[int | None, typer.Option(help="Timings of each way; by default 2 to 7.")] = None,
     height: Annotated[int | None, typer.Option(help="A picture height other than the papers'.")] = None,
     device: Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")] = "auto",
     clock: Annotated[str, typer.Option(help="wall; or cpu, with OMP_NUM_THREADS=1, on a busy machine.")] = "wall",
 ) -> None:
     """Time the models, a training step and the data operations against a plain baseline."""
     from hohonet.files import write_json, write_text
-    from hohonet_pipeline.checks.bench.report import check_page, markdown, require_room, update_page
+    from hohonet_pipeline.checks.bench.results import check_page, markdown, require_room, update_page
     from hohonet_pipeline.checks.bench.running import Bench, run_bench
 
     lists = {"part": part, "model": model, "precision": precision, "batch": batch}

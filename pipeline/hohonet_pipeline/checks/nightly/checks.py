@@ -1,26 +1,42 @@
-"""Holding today's code to a baseline.
+"""Holding today's code to a baseline, or to a profile's stored scores.
 
 Every check runs with the accepted settings, and on the accepted data, batch and checkpoint. So a change shows in the
 check of the part that changed, and a new setting or a new synthetic home cannot hide a fault.
 """
 
+import json
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from statistics import fmean
 
 import numpy as np
+import pandas as pd
 
 from hohonet.data.cache import Cache
-from hohonet.models.checkpoints import load_checkpoint
+from hohonet.errors import HohonetError
+from hohonet.inference.timing import YARDSTICK
 from hohonet.tasks.summary import make_summary
 from hohonet_pipeline.checks.nightly import measures
-from hohonet_pipeline.checks.nightly.findings import TRIES, Cells, Check, Finding, Range, Ranges, Values, tight
-from hohonet_pipeline.checks.nightly.records import Baseline, Fixtures
-from hohonet_pipeline.checks.nightly.speed import cpu_model, time_ratios
-from hohonet_pipeline.checks.nightly.spread import prediction_interval
-from hohonet_pipeline.checks.nightly.subjects import Setup
+from hohonet_pipeline.checks.nightly.findings import (
+    TRIES,
+    Cells,
+    Check,
+    Finding,
+    Range,
+    Ranges,
+    Values,
+    prediction_interval,
+    tight,
+)
+from hohonet_pipeline.checks.nightly.measures import cpu_model, overall, time_ratios
+from hohonet_pipeline.checks.nightly.records import Baseline, Folder
+from hohonet_pipeline.checks.nightly.setup import Setup, Stages
+from hohonet_pipeline.config.study import Study
+from hohonet_pipeline.resolve.planning import Planner
+from hohonet_pipeline.stages import score
 
+SCORES = "scores.parquet"
 UNCHANGED_DATA = Range(0, 2e-3)
 UNCHANGED_BATCH = Range(0, 1e-3)
 SLOWER = 1.2  # about midway, as a ratio, to a slow-down of 1.5
@@ -30,7 +46,7 @@ Job = tuple[Cells, Callable[[Cells], list[Finding]]]
 
 
 def derived_seeds(seed: int, count: int, *, for_baseline: bool = False) -> list[int]:
-    """A night must not repeat a training of its baseline, even under the same --seed."""
+    """`count` seeds made from one. A check must not repeat a training of its baseline, even under the same --seed."""
     return np.random.SeedSequence([seed, for_baseline]).generate_state(count).tolist()
 
 
@@ -39,13 +55,16 @@ def speed_ranges(ratios: Values) -> Ranges:
 
 
 class Checks:
-    def __init__(self, baseline: Baseline, fixtures: Fixtures) -> None:
-        self.baseline, self.fixtures, self.subjects = baseline, fixtures, baseline.setup.experiments
+    """Each check takes its `Cells`, and returns what it finds there."""
 
-    def jobs(self, today: Setup, seed: int, work: Path) -> Iterator[Job]:
+    def __init__(self, baseline: Baseline, folder: Folder) -> None:
+        self.baseline, self.fixtures, self.experiments = baseline, folder.fixtures(baseline), baseline.setup.experiments
+        self.stages = Stages(baseline.setup, folder.work)
+
+    def jobs(self, today: Setup, seed: int) -> Iterator[Job]:
         yield Cells("settings"), partial(self.settings, today)
-        yield from ((Cells("data", row=key), partial(self.data, work)) for key in self.baseline.setup.datasets)
-        for key in self.subjects:
+        yield from ((Cells("data", row=key), self.data) for key in self.baseline.setup.datasets)
+        for key in self.experiments:
             yield self._cells("batch", key), self.batch
             yield self._cells("checkpoint", key), self.checkpoint
             yield self._cells("training", key), partial(self.training, seed)
@@ -65,51 +84,80 @@ class Checks:
         failures = [cells.remark("failed", change, name) for name, change in changes.items()]
         return failures or [cells.remark("passed", "as accepted")]
 
-    def data(self, work: Path, cells: Cells) -> list[Finding]:
-        fresh = self.baseline.setup.datasets[cells.row].make(work / cells.row)
-        accepted = Cache(self.fixtures.cache(cells.row))
+    def data(self, cells: Cells) -> list[Finding]:
+        fresh, accepted = Cache(self.stages.prepare(cells.row)), Cache(self.fixtures.cache(cells.row))
         changes = measures.differences(measures.contents(fresh), measures.contents(accepted))
         findings = cells.hold(changes, dict.fromkeys(changes, UNCHANGED_DATA))
         cause = {"note": "the synthetic data has changed, or the way it is read"}
         return [finding.model_copy(update=cause) if finding.status == "failed" else finding for finding in findings]
 
     def batch(self, cells: Cells) -> list[Finding]:
-        batch = measures.augmented_batch(self.subjects[cells.row], self._cache(cells.row))
+        batch = measures.augmented_batch(self.experiments[cells.row], self._cache(cells.row))
         changes = measures.differences(batch, self.fixtures.read_batch(cells.row))
         return cells.hold(changes, dict.fromkeys(changes, UNCHANGED_BATCH))
 
     def checkpoint(self, cells: Cells) -> list[Finding]:
-        key = cells.row
-        model = load_checkpoint(self.fixtures.checkpoint(key))
-        scores = measures.checkpoint_scores(self.subjects[key], model, self._cache(key), self.fixtures.read_batch(key))
-        return cells.hold(scores, tight(self.baseline.checkpoints[key]))
+        scores = measures.checkpoint_scores(self.stages, cells.row, self.fixtures)
+        return cells.hold(scores, tight(self.baseline.checkpoints[cells.row]))
 
     def training(self, seed: int, cells: Cells) -> list[Finding]:
-        subject, cache, seeds = self.subjects[cells.row], self._cache(cells.row), derived_seeds(seed, TRIES)
-        return cells.hold_noisy(
-            lambda attempt: measures.fresh_training(subject, cache, seeds[attempt])[1], self._spread(cells.row)
-        )
+        seeds, train = derived_seeds(seed, TRIES), partial(measures.fresh_training, self.stages, cells.row)
+        return cells.hold_noisy(lambda attempt: train(self.fixtures, seeds[attempt])[1], self._spread(cells.row))
 
     def speed(self, cells: Cells) -> list[Finding]:
         key, rounds = cells.row, self.baseline.setup.timing_rounds
         if rounds < MIN_TIMING_ROUNDS:
             return [cells.remark("not checked", f"the profile's timing_rounds is under {MIN_TIMING_ROUNDS}")]
+        if self.baseline.yardstick != YARDSTICK:
+            return [cells.remark("not checked", "the baseline was timed by another yardstick; --accept times it anew")]
         if (speeds := self.baseline.speeds.get(cpu_model())) is None:
             return [cells.remark("not checked", f"no baseline for {cpu_model()}; --accept on that CPU adds one")]
         return cells.hold_noisy(
-            lambda _: time_ratios(self.subjects[key], self._cache(key), rounds), speed_ranges(speeds[key])
+            lambda _: time_ratios(self.experiments[key], self._cache(key), rounds), speed_ranges(speeds[key])
         )
 
     def _spread(self, key: str) -> Ranges:
-        subject, count = self.subjects[key], sum(map(len, self.baseline.trainings.values()))
-        rises = next(m.higher_is_better for m in make_summary(subject.task).metrics if m.name == subject.headline)
+        experiment, count = self.experiments[key], sum(map(len, self.baseline.trainings.values()))
+        rises = {each.name: each.higher_is_better for each in make_summary(experiment.task).metrics}[
+            experiment.headline
+        ]
         return {
             metric: prediction_interval(values, count, rises and metric != measures.LOSS)
             for metric, values in self.baseline.trainings[key].items()
         }
 
     def _cells(self, check: Check, key: str) -> Cells:
-        return Cells(check, self.subjects[key].table, key)
+        return Cells(check, self.experiments[key].table, key)
 
     def _cache(self, key: str) -> Cache:
-        return Cache(self.fixtures.cache(self.subjects[key].data))
+        return Cache(self.fixtures.cache(self.experiments[key].data))
+
+
+def stored_jobs(study: Study, work: Path) -> list[Job]:
+    """Score every row's stored checkpoints again, where training anew would take weeks."""
+    plans = {
+        Cells("stored", row.table, key): score.Plan.model_validate(row.plan["plan"])
+        for key, row in Planner(study).rows.items()
+        if "plan" in row.plan
+    }
+    if not any((plan.out / SCORES).is_file() for plan in plans.values()):
+        raise HohonetError(
+            f"the {study.name} profile has no stored scores to compare with. Make them with `hohonet run`, or fetch "
+            "them with `dvc pull`. `hohonet nightly --profile demo` needs none"
+        )
+    return [(cells, partial(_rescore, plan, work / cells.row)) for cells, plan in plans.items()]
+
+
+def _rescore(plan: score.Plan, out: Path, cells: Cells) -> list[Finding]:
+    if not (plan.out / SCORES).is_file():
+        return [cells.remark("not checked", "it has no stored scores yet")]
+    score.run(plan.model_copy(update={"out": out}))
+    then, now = (overall(pd.read_parquet(folder / SCORES), plan.task) for folder in (plan.out, out))
+    return [*_other_inputs(plan.out, out, cells), *cells.hold(now, tight(then))]
+
+
+def _other_inputs(stored: Path, fresh: Path, cells: Cells) -> Iterator[Finding]:
+    then, now = (json.loads((folder / "about.json").read_bytes()) for folder in (stored, fresh))
+    for name in ("checkpoints", "data"):
+        if then[name] != now[name]:
+            yield cells.remark("failed", "changed since the scores were stored; `hohonet run` renews them", name)

@@ -1,12 +1,19 @@
-"""A measured cell, held to its allowed range."""
+"""A measured cell, and the range that it is held to: a tight one, or the spread of the accepted seeds."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from statistics import fmean, stdev
 from typing import Literal, NamedTuple
+
+import numpy as np
+from scipy.optimize import brentq
+from scipy.special import chdtri, ndtr, ndtri
 
 from hohonet.settings import Settings
 
 TRIES = 3
+NIGHTS, FALSE_ALARM = 365, 0.05  # the chance of any false alarm at all in so many nights
 # Float32 sums in another order, as on another CPU, move a score far less than this.
 RELATIVE_TOLERANCE, ABSOLUTE_TOLERANCE = 1e-3, 1e-4
 
@@ -16,6 +23,8 @@ Values = Mapping[str, float]
 
 
 class Finding(Settings):
+    """What a check found in one cell."""
+
     check: Check
     table: str = ""
     row: str = ""
@@ -60,11 +69,11 @@ class Cells(NamedTuple):
         return Finding(**self._asdict(), metric=metric, status=status, note=note)
 
     def hold(self, values: Values, ranges: Ranges) -> list[Finding]:
-        """A metric that is missing, or is not a number, fails."""
+        """Judge each value by its range. One that is missing, or is not a number, fails."""
         return [self._finding(metric, [values.get(metric, math.nan)], allowed) for metric, allowed in ranges.items()]
 
     def hold_noisy(self, measure: Callable[[int], Values], ranges: Ranges) -> list[Finding]:
-        """A metric fails only if it does in every try: chance seldom repeats itself, and a fault always does."""
+        """Measure again while a metric fails, `TRIES` times at most: a fault repeats itself, and chance seldom does."""
         tries: dict[str, list[float]] = {metric: [] for metric in ranges}
         failing = list(ranges)
         for attempt in range(TRIES):
@@ -93,6 +102,34 @@ def tolerance(value: float) -> float:
 
 def tight(values: Values) -> Ranges:
     return {metric: Range(value - tolerance(value), value + tolerance(value)) for metric, value in values.items()}
+
+
+def prediction_interval(values: Sequence[float], cells: int, higher_is_better: bool) -> Range:
+    """The range for a new seed, in one of `cells` held every night. Seeds that agree leave room for rounding."""
+    mean = fmean(values)
+    reach = max(deviations(len(values), cells) * stdev(values), tolerance(mean))
+    return Range(mean - reach, mean + reach, "above" if higher_is_better else "below")
+
+
+@cache
+def deviations(seeds: int, cells: int) -> float:
+    """The interval's half-width, in standard deviations of the accepted seeds, if scores are normal.
+
+    Every night is judged by the same few seeds, so their luck does not average out. The chance of an alarm in a year
+    is therefore worked out for each mean and deviation that they might have shown, and then averaged.
+    """
+    mean = ndtri(_even_shares(100))[:, None] / np.sqrt(seeds)
+    deviation = np.sqrt(chdtri(seeds - 1, _even_shares(2000)) / (seeds - 1))
+
+    def excess(width: float) -> float:
+        one_night = ndtr(-(mean + width * deviation)) ** TRIES
+        return np.mean(1 - (1 - one_night) ** NIGHTS) - FALSE_ALARM / cells
+
+    return brentq(excess, 0, 1e4, xtol=1e-3)
+
+
+def _even_shares(count: int) -> np.ndarray:
+    return (np.arange(count) + 0.5) / count
 
 
 def number(value: float | None) -> str:

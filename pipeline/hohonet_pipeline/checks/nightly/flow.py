@@ -1,4 +1,4 @@
-"""A night as a Prefect flow, with one task for each check, and its schedule."""
+"""The nightly as a Prefect flow, with one task for each check, and its schedule."""
 
 from collections.abc import Callable
 from typing import Any
@@ -10,9 +10,8 @@ from prefect.schedules import Cron
 from prefect.types.entrypoint import EntrypointType
 
 from hohonet.errors import HohonetError
-from hohonet_pipeline.checks.nightly.night import run_night
 from hohonet_pipeline.checks.nightly.records import Folder
-from hohonet_pipeline.checks.nightly.request import Request
+from hohonet_pipeline.checks.nightly.running import Request, run_nightly
 from hohonet_pipeline.checks.nightly.summary import tally
 from hohonet_pipeline.flows.artifacts import show_page
 
@@ -25,13 +24,13 @@ def _run_name() -> str:
 @flow(name="hohonet-nightly", flow_run_name=_run_name, persist_result=False)
 def nightly(request: Request) -> None:
     """Compute everything again, and hold it to the baseline. The summary is among the run's artifacts."""
-    night = run_night(request, _as_task)
-    summary = Folder(night.profile).summary
-    show_page(f"nightly-{night.profile}", f"Nightly: {night.outcome}", summary.read_text(encoding="utf-8"))
-    verdict = f"{tally(night)}. See {summary}"
-    if night.failures:
-        raise HohonetError(f"the night failed: {verdict}" + "".join(f"\n  {finding}" for finding in night.failures))
-    print(f"{'Accepted a new baseline' if request.accept else 'The night passed'}: {verdict}")
+    run = run_nightly(request, _as_task)
+    summary = Folder(run.profile).summary
+    show_page(f"nightly-{run.profile}", f"Nightly: {run.outcome}", summary.read_text(encoding="utf-8"))
+    verdict = f"{tally(run)}. See {summary}"
+    if run.failures:
+        raise HohonetError(f"the nightly failed: {verdict}" + "".join(f"\n  {finding}" for finding in run.failures))
+    print(f"{'Accepted a new baseline' if request.accept else 'The nightly passed'}: {verdict}")
 
 
 def _as_task(name: str, work: Callable[[], Any]) -> Any:
@@ -40,7 +39,7 @@ def _as_task(name: str, work: Callable[[], Any]) -> Any:
 
 
 def serve(request: Request, cron: str) -> None:
-    """Until it is stopped. Each night has a process of its own, so it runs the code as it then is."""
+    """Run the flow on a schedule until this is stopped. Each run has a process of its own, and so fresh code."""
     try:
         schedule = Cron(cron, timezone="UTC")
     except ValueError:

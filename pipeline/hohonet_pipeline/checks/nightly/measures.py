@@ -1,6 +1,10 @@
-"""The numbers that a night holds. They come from the trainer and the evaluator that the stages run."""
+"""The numbers that the nightly holds: scores, losses, arrays and times."""
 
-from collections.abc import Mapping
+import platform
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
 from statistics import fmean
 
 import numpy as np
@@ -8,13 +12,16 @@ import pandas as pd
 import torch
 
 from hohonet.data.cache import PIXELS, Cache
-from hohonet.models.network import Network
+from hohonet.devices import pick_dtype
+from hohonet.inference.engines.loading import build_engine, name_precision
+from hohonet.inference.timing import YARDSTICK, forward_passes, medians, timed, unqueued_time, yardstick
+from hohonet.models.checkpoints import load_checkpoint
 from hohonet.tasks.objective import make_objective
 from hohonet.tasks.summary import OVERALL, make_summary
 from hohonet.training.batches import Batches
-from hohonet.training.evaluator import evaluate
-from hohonet.training.trainer import train
-from hohonet_pipeline.checks.nightly.subjects import Subject
+from hohonet_pipeline.checks.nightly.records import Fixtures
+from hohonet_pipeline.checks.nightly.setup import SmallExperiment, Stages
+from hohonet_pipeline.checks.timing import time_training
 
 CPU = torch.device("cpu")
 LOSS = "training loss"
@@ -35,38 +42,34 @@ def overall(scores: pd.DataFrame, task: str) -> dict[str, float]:
     }
 
 
-def checkpoint_scores(subject: Subject, model: Network, cache: Cache, batch: Arrays) -> dict[str, float]:
-    """Its metrics, and its losses on a fixed batch."""
-    objective = make_objective(model.config, subject.recipe.augment)
-    tensors = {name: torch.from_numpy(values) for name, values in batch.items()}
-    scores = _scores(subject, model, cache)
+def checkpoint_scores(stages: Stages, key: str, fixtures: Fixtures) -> dict[str, float]:
+    """An accepted checkpoint's metrics from the score stage, and its losses on the accepted batch."""
+    experiment, model = stages.setup.experiments[key], load_checkpoint(fixtures.checkpoint(key))
+    scores = overall(stages.score(key, fixtures.cache(experiment.data), fixtures.checkpoint(key)), experiment.task)
+    objective = make_objective(model.config, experiment.recipe.augment)
+    tensors = {name: torch.from_numpy(values) for name, values in fixtures.read_batch(key).items()}
     with torch.inference_mode():
         losses = objective.losses(objective.forward(model, tensors), tensors)
     return scores | {f"{name} loss": loss.item() for name, loss in losses.items()}
 
 
-def fresh_training(subject: Subject, cache: Cache, seed: int) -> tuple[Network, dict[str, float]]:
-    """The network, with its headline metric and its mean loss over the second half of the training."""
-    # Only float32 is the same arithmetic on every CPU, so that one spread holds for them all.
-    recipe = subject.recipe.model_copy(update={"seed": seed, "precision": "fp32"})
-    model, curve = train(subject.config, recipe, cache, subject.train_on, device=CPU.type)
-    headline = f"{subject.headline} ({subject.protocols[0]})"
-    loss = fmean(point["loss"] for point in curve[len(curve) // 2 :])
-    return model, {headline: _scores(subject, model, cache)[headline], LOSS: loss}
+def fresh_training(stages: Stages, key: str, fixtures: Fixtures, seed: int) -> tuple[Path, dict[str, float]]:
+    """Train on the accepted data. Returns the checkpoint, its headline metric and its mean loss in the second half."""
+    experiment = stages.setup.experiments[key]
+    checkpoint, curve, scores = stages.train(key, fixtures.cache(experiment.data), seed)
+    headline, loss = f"{experiment.headline} ({experiment.protocols[0]})", fmean(curve["loss"][len(curve) // 2 :])
+    return checkpoint, {headline: overall(scores, experiment.task)[headline], LOSS: loss}
 
 
-def _scores(subject: Subject, model: Network, cache: Cache) -> dict[str, float]:
-    scores = evaluate(model, cache, subject.task, subject.test_on, subject.protocols, device=CPU.type)
-    return overall(scores, subject.task)
-
-
-def augmented_batch(subject: Subject, cache: Cache) -> Arrays:
-    objective = make_objective(subject.config, subject.recipe.augment)
-    (batch,) = Batches(objective, cache, subject.train_on, FIXED_SAMPLES, seed=0).stream(range(1), CPU)
+def augmented_batch(experiment: SmallExperiment, cache: Cache) -> Arrays:
+    """The first batch of seed 0, as the network and the loss are given it."""
+    objective = make_objective(experiment.config, experiment.recipe.augment)
+    (batch,) = Batches(objective, cache, experiment.train_on, FIXED_SAMPLES, seed=0).stream(range(1), CPU)
     return {name: values.numpy() for name, values in batch.items() if name not in INGREDIENTS}
 
 
 def contents(cache: Cache) -> Arrays:
+    """Each kind of label, and the splits, as one array over all the panoramas."""
     records = [cache.read(position) for position in range(len(cache))]
     width = records[0].image.shape[1]
     fields = {field: [getattr(record, field) for record in records] for field in PIXELS}
@@ -87,3 +90,37 @@ def _difference(new: np.ndarray | None, old: np.ndarray) -> float:
     if old.dtype.kind == "U":
         return float(np.mean(new != old))
     return float(np.abs(new.astype(np.float64) - old).mean() / (old.std() or 1))
+
+
+def cpu_model() -> str:
+    """The CPU's name with its instructions, since a virtual machine may hide the model's number."""
+    name = torch.cpu.get_capabilities().get("cpu_name") or platform.machine()
+    half = ["bf16"] if pick_dtype("auto", CPU) == torch.bfloat16 else []
+    return ", ".join([name, torch.backends.cpu.get_cpu_capability(), *half])
+
+
+def time_ratios(experiment: SmallExperiment, cache: Cache, rounds: int) -> dict[str, float]:
+    """A training step and each way to predict, in yardsticks: the median of the rounds' ratios, on one thread."""
+    config, size = experiment.config, (experiment.config.height, 2 * experiment.config.height)
+    with _one_thread():
+        model = config.build()
+        plain, tuned = forward_passes(model, CPU)
+        calls = {YARDSTICK: yardstick(config.height), "forward pass": plain, "tuned forward pass": tuned}
+        if config.is_compilable:
+            engine = build_engine(model, CPU, name_precision("auto", CPU))
+            calls["prediction engine"] = partial(engine, [np.zeros((*size, 3), np.uint8)], [np.ones(size)])
+        timers = {name: partial(timed, call, CPU, unqueued_time) for name, call in calls.items()}
+        recipe = experiment.recipe.model_copy(update={"precision": "auto"})
+        turns = time_training(config, recipe, cache, rounds, CPU, timers, unqueued_time)
+    return medians([{name: turn[name] / turn[YARDSTICK] for name in turn if name != YARDSTICK} for turn in turns])
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """Several threads would wait for whichever of them lost its core."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)

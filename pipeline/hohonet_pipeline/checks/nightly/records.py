@@ -1,4 +1,4 @@
-"""What is kept from one night to the next. The formats are in docs/nightly.md."""
+"""What is kept from one nightly run to the next. The formats are in docs/nightly.md."""
 
 import json
 import re
@@ -15,16 +15,19 @@ from hohonet.errors import HohonetError
 from hohonet.files import check_version, write_json
 from hohonet.settings import Settings
 from hohonet_pipeline.checks.nightly.findings import Finding
-from hohonet_pipeline.checks.nightly.subjects import Setup
+from hohonet_pipeline.checks.nightly.setup import Setup
 
 FORMAT_VERSION = 1
-NIGHTS_SHOWN = 30
-TIMED_NAME = "-".join("[0-9]" * digits for digits in (8, 6, 6))  # the pattern of `Kept.name`
+RUNS_SHOWN = 30
+TIMED_NAME = "-".join("[0-9]" * digits for digits in (8, 6, 6))  # the pattern of `Dated.name`
 
 
-class Kept(Settings):
+class Dated(Settings):
+    """A JSON file that says when it was made, and on which commit."""
+
     time: datetime
     commit: str
+    yardstick: str = "ResNet-18"  # of its speeds; a file that names none is from before there was only one
 
     @property
     def short_commit(self) -> str:
@@ -55,8 +58,8 @@ def _or_unreadable(path: Path) -> Iterator[None]:
         raise HohonetError(f"{path} cannot be read ({error}); restore it or delete it") from None
 
 
-class Baseline(Kept):
-    """The numbers are by experiment, and then by metric."""
+class Baseline(Dated):
+    """The accepted settings and numbers. The numbers are by experiment, and then by metric."""
 
     setup: Setup
     checkpoints: dict[str, dict[str, float]]
@@ -64,7 +67,9 @@ class Baseline(Kept):
     speeds: dict[str, dict[str, dict[str, float]]]  # by CPU model first
 
 
-class Night(Kept):
+class NightlyRun(Dated):
+    """What one run of `hohonet nightly` found."""
+
     profile: str
     kind: Literal["checked", "accepted", "stored"]
     seed: int
@@ -102,7 +107,7 @@ class Fixtures:
 
 
 class Folder:
-    """A profile's part of nightly/. A night writes nowhere else."""
+    """A profile's part of nightly/. The nightly writes nowhere else."""
 
     def __init__(self, profile: str) -> None:
         self.root = Path("nightly", profile)
@@ -112,9 +117,9 @@ class Folder:
     def fixtures(self, baseline: Baseline) -> Fixtures:
         return Fixtures(self.baseline.with_name(baseline.name))
 
-    def recent_nights(self) -> list[Night]:
-        """The oldest first."""
-        return [Night.read(path) for path in sorted(self.root.glob("history/[0-9]*.json"))[-NIGHTS_SHOWN:]]
+    def recent_runs(self) -> list[NightlyRun]:
+        """The last runs, the oldest first."""
+        return [NightlyRun.read(path) for path in sorted(self.root.glob("history/[0-9]*.json"))[-RUNS_SHOWN:]]
 
-    def add(self, night: Night) -> None:
-        night.write(self.root / "history" / f"{night.name}.json")
+    def add(self, run: NightlyRun) -> None:
+        run.write(self.root / "history" / f"{run.name}.json")

@@ -1,11 +1,11 @@
-"""A night as Markdown, with each cell's trend over the nights before it."""
+"""A nightly run as Markdown, with each cell's trend over the runs before it."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import compress
 
 from hohonet_pipeline.checks.nightly.findings import Check, Finding, number, span
-from hohonet_pipeline.checks.nightly.records import Night
+from hohonet_pipeline.checks.nightly.records import NightlyRun
 from hohonet_pipeline.reports.pages import Markdown, escape, table
 
 HEADER = ("Table", "Row", "Metric", "Value", "Allowed", "Trend", "Result")
@@ -17,54 +17,55 @@ SECTIONS: dict[Check, tuple[str, str]] = {
     "batch": ("A fixed augmented batch", CHANGE),
     "checkpoint": ("Fixed checkpoints", "The accepted weights, scored again on the accepted data."),
     "training": ("Fresh training", "A new seed, against the spread of the accepted seeds."),
-    "speed": ("Speed", "Time as a multiple of torchvision's ResNet-18 at the same work. Lower is faster."),
+    "speed": ("Speed", "Time as a multiple of a forward pass of torchvision's ResNet-50. Lower is faster."),
     "stored": ("Stored checkpoints", "Scored again, against the stored scores."),
 }
 
 
-def summarise(night: Night, earlier: Sequence[Night]) -> str:
-    return "\n\n".join(_blocks(night, [*earlier, night])) + "\n"
+def summarise(run: NightlyRun, earlier: Sequence[NightlyRun]) -> str:
+    return "\n\n".join(_blocks(run, [*earlier, run])) + "\n"
 
 
-def tally(night: Night) -> str:
-    statuses = [finding.status for finding in night.findings]
+def tally(run: NightlyRun) -> str:
+    statuses = [finding.status for finding in run.findings]
     return ", ".join(f"{statuses.count(status)} {status}" for status in sorted(set(statuses)))
 
 
-def _blocks(night: Night, nights: Sequence[Night]) -> Iterator[str]:
-    yield f"# Nightly, {escape(night.profile)} profile: {night.outcome}"
-    baseline = f" The baseline is of {night.baseline:%Y-%m-%d %H:%M}." if night.baseline else ""
-    when = f"{night.time:%Y-%m-%d %H:%M} UTC, commit {night.short_commit}, seed {night.seed}"
-    yield escape(f"{when}, on {night.cpu}.{baseline}")
-    yield f"Cells: {tally(night)}."
-    if night.failures:
+def _blocks(run: NightlyRun, runs: Sequence[NightlyRun]) -> Iterator[str]:
+    yield f"# Nightly, {escape(run.profile)} profile: {run.outcome}"
+    baseline = f" The baseline is of {run.baseline:%Y-%m-%d %H:%M}." if run.baseline else ""
+    when = f"{run.time:%Y-%m-%d %H:%M} UTC, commit {run.short_commit}, seed {run.seed}"
+    yield escape(f"{when}, on {run.cpu}.{baseline}")
+    yield f"Cells: {tally(run)}."
+    if run.failures:
         yield "## Failures"
-        yield "\n".join(f"- {escape(finding)}" for finding in night.failures)
-        command = "hohonet run" if night.kind == "stored" else "hohonet nightly --accept"
-        yield f"If the change is meant, `{command}` makes it what later nights are held to."
+        yield "\n".join(f"- {escape(finding)}" for finding in run.failures)
+        command = "hohonet run" if run.kind == "stored" else "hohonet nightly --accept"
+        yield f"If the change is meant, `{command}` makes it what later runs are held to."
 
-    series = _series(night, nights)
+    series = _series(run, runs)
     for check, (title, method) in SECTIONS.items():
-        if findings := [finding for finding in night.findings if finding.check == check]:
+        if findings := [finding for finding in run.findings if finding.check == check]:
             yield f"## {title}"
             yield method
             lines = [_line(finding, series[finding.cell]) for finding in findings]
             filled = [any(column) for column in zip(*lines, strict=True)]
             yield table([*compress(HEADER, filled)], ([*compress(line, filled)] for line in lines))
 
-    yield "## Recent nights"
-    yield "A trend has a bar for each night that measured its cell, the oldest first, on a scale that spans its range."
+    yield "## Recent runs"
+    yield "A trend has a bar for each run that measured its cell, the oldest first, on a scale that spans its range."
     yield table(
         ("Time (UTC)", "Commit", "Seed", "CPU", "Outcome", "Cells"),
-        ((f"{n.time:%Y-%m-%d %H:%M}", n.short_commit, n.seed, n.cpu, n.outcome, tally(n)) for n in reversed(nights)),
+        ((f"{n.time:%Y-%m-%d %H:%M}", n.short_commit, n.seed, n.cpu, n.outcome, tally(n)) for n in reversed(runs)),
     )
 
 
-def _series(night: Night, nights: Sequence[Night]) -> dict[tuple[str, ...], list[float]]:
+def _series(run: NightlyRun, runs: Sequence[NightlyRun]) -> dict[tuple[str, ...], list[float]]:
     series: dict[tuple[str, ...], list[float]] = defaultdict(list)
-    for other in nights:
+    for other in runs:
+        timed_alike = (other.cpu, other.yardstick) == (run.cpu, run.yardstick)
         for finding in other.findings:
-            if finding.value is not None and (finding.check != "speed" or other.cpu == night.cpu):
+            if finding.value is not None and (finding.check != "speed" or timed_alike):
                 series[finding.cell].append(finding.value)
     return series
 

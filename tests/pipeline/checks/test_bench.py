@@ -1,17 +1,25 @@
+import sys
 from pathlib import Path
 
 import pytest
-import torch
 from typer.testing import CliRunner
 
 from hohonet.errors import HohonetError
-from hohonet_pipeline.checks.bench.arena import Arena, Contender
-from hohonet_pipeline.checks.bench.catalogue import MODELS
-from hohonet_pipeline.checks.bench.report import END, START, check_page, markdown, require_room
-from hohonet_pipeline.checks.bench.results import BASELINE, Results
+from hohonet.files import write_text
+from hohonet_pipeline.checks.bench.results import BASELINE, END, START, Results, check_page, markdown, require_room
+from hohonet_pipeline.checks.bench.running import Bench, Timing, Way
+from hohonet_pipeline.checks.bench.work import models
 from hohonet_pipeline.cli import app
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
+PLUGIN = """
+from hohonet.models.network import Architecture
+
+class MineConfig(Architecture):
+    title = "My network"
+
+    def build(self): ...
+"""
 
 
 def bench(folder, *options):
@@ -35,24 +43,37 @@ def test_a_small_run_writes_its_files_and_only_its_part_of_a_page(tmp_path):
 
 
 def test_ratios_follow_from_the_seconds():
-    arena, work = Arena(torch.device("cpu"), "wall", 32), MODELS["depth"]
-    arena.height = None
-    contenders = [Contender(work, BASELINE, lambda: 8.0, 4, 4), Contender(work, "quick", lambda: 2.0, 4, 4, ("int8",))]
-    _, row = arena.race("models", contenders, rounds=1)
-    assert (row.seconds, row.times_baseline, row.target) == (0.5, 4, 6.5)
-    assert row.times_authors == pytest.approx(1.71 * arena.yardstick_seconds[0] / 0.5)
+    work = models(["depth"])["depth"]
+    seconds = {Way(work, BASELINE, 4, 4): 8.0, Way(work, "quick", 4, 4, ("int8",)): 2.0}
+    _, row = Timing(Bench(device="cpu")).rows("models", seconds, 0.25)
+    assert (row.seconds, row.yardsticks, row.times_baseline, row.target) == (0.5, 2, 4, 6.5)
+    assert row.times_authors == pytest.approx(1.71 / 2)
+
+
+def test_the_documented_models_and_a_plugin_are_found(tmp_path, monkeypatch):
+    write_text(tmp_path / "hohonet_plugins/architectures/mine.py", PLUGIN)
+    monkeypatch.syspath_prepend(tmp_path)
+    try:
+        found = models()
+    finally:
+        for name in [name for name in sys.modules if name.startswith("hohonet_plugins")]:
+            del sys.modules[name]
+    documented = "depth layout semantic semantic-simple horizonnet led2net layoutnet dulanet atlantanet psmnet"
+    assert set(found) - {"starter"} == {*documented.split(), "mine"}
+    assert (found["mine"].title, found["mine"].settings["tasks"]) == ("My network", ("depth",))
 
 
 @pytest.mark.slow
 def test_every_part_and_model_runs(tmp_path):
     results = bench(tmp_path, "--height", "64", "--batch", "1", "--precision", "auto")
-    assert [row.part for row in results.rows] == ["models"] * 2 * len(MODELS) + ["training"] * 2 + ["data"] * 4
+    assert [row.part for row in results.rows] == ["models"] * 2 * len(models()) + ["training"] * 2 + ["data"] * 4
 
 
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
         (["--model", "dept"], "did you mean 'depth'"),
+        (["--model", "blind"], "has no speed"),
         (["--part", "all"], "bench.part"),
         (["--batch", "0"], "bench.batch"),
     ],

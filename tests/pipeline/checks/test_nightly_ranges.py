@@ -3,10 +3,18 @@ import math
 import numpy as np
 import pytest
 
-from hohonet_pipeline.checks.nightly.accepting import SEEDS
 from hohonet_pipeline.checks.nightly.checks import derived_seeds
-from hohonet_pipeline.checks.nightly.findings import TRIES, Cells, Range, tight
-from hohonet_pipeline.checks.nightly.spread import FALSE_ALARM, NIGHTS, deviations, prediction_interval
+from hohonet_pipeline.checks.nightly.findings import (
+    FALSE_ALARM,
+    NIGHTS,
+    TRIES,
+    Cells,
+    Range,
+    deviations,
+    prediction_interval,
+    tight,
+)
+from hohonet_pipeline.checks.nightly.running import SEEDS
 
 CELLS = Cells("training", "hohonet-2", "depth")
 

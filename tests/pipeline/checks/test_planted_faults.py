@@ -28,6 +28,11 @@ PICTURE_FLIPPED_ALONE = """
 _apply = Augmentation.apply
 Augmentation.apply = lambda self, batch: _apply(self, batch | {"image": batch["image"].flip(2)})
 """
+A_TENTH_OF_THE_STEPS = """
+_run = run
+def run(plan):
+    _run(plan.model_copy(update={"recipe": plan.recipe.model_copy(update={"steps": plan.recipe.steps // 10})}))
+"""
 HALF_AS_LONG_AGAIN = """
 import time
 _forward = HoHoNet.forward
@@ -77,7 +82,7 @@ def checks_of(cells):
 def test_sound_code_passes(workspace, monkeypatch, seed, cpu):
     monkeypatch.setattr(workspace, "environment", workspace.environment | cpu)
     output = workspace.run("hohonet", "nightly", "--seed", seed).stdout
-    assert "The night passed" in output
+    assert "The nightly passed" in output
     assert cpu or "not checked" not in output
 
 
@@ -92,6 +97,12 @@ def test_a_fault_in_the_augmentation_fails(workspace):
     cells = failing_cells(workspace, AUGMENTATION, PICTURE_FLIPPED_ALONE)
     assert cells >= {f"batch / {row} / input" for row in ROWS}
     assert checks_of(cells) <= {"batch", "training"}
+
+
+def test_a_fault_in_the_train_stage_fails(workspace):
+    cells = failing_cells(workspace, "pipeline/hohonet_pipeline/stages/train.py", A_TENTH_OF_THE_STEPS)
+    assert cells >= {f"training / {row} / training loss" for row in ROWS}
+    assert checks_of(cells) == {"training"}
 
 
 def test_a_slow_down_fails(workspace):
