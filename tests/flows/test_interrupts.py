@@ -21,7 +21,7 @@ stages:
 """
 STUBBORN = """
 import subprocess, time
-from hohonet_pipeline.interrupts import stopping_on_ctrl_c
+from hohonet_pipeline.flows.interrupts import stopping_on_ctrl_c
 with stopping_on_ctrl_c():
     subprocess.Popen("trap '' INT; echo ready; sleep 600", shell=True)
     while True:
@@ -33,7 +33,7 @@ with stopping_on_ctrl_c():
 POOL = """
 import time
 from hohonet.parallel import run_jobs
-from hohonet_pipeline.interrupts import INTERRUPTED
+from hohonet_pipeline.flows.interrupts import INTERRUPTED
 try:
     for _ in run_jobs(time.sleep, [0, 600, 600, 600], "Sleeping", 2):
         print("ready")

@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hohonet.files import write_text
-from hohonet_pipeline.flows.jobs import GB, Job, Resources, needs
+from hohonet.files import write_json, write_text
+from hohonet_pipeline.flows.jobs import GB, Job, Resources, make_job, needs
 from hohonet_pipeline.flows.machine import free_memory
 
-KINDS = ["generate", "prepare", "train", "score", "speed", "table", "idle", ""]
+KINDS = ["source", "prepare", "train", "score", "rescore", "speed", "not_run", ""]
 
 
 def job(kind, pixels=0, steps=0):
@@ -29,10 +29,17 @@ def test_every_job_fits_an_idle_machine(kind, pixels, machine, threads):
 
 def test_networks_get_a_gpu_each_and_a_timing_gets_the_machine(monkeypatch):
     machine = Resources(40, 256 * GB, 4)
-    assert [needs(job(kind), machine, None).gpus for kind in KINDS] == [0, 0, 1, 1, 4, 0, 0, 0]
+    assert [needs(job(kind), machine, None).gpus for kind in KINDS] == [0, 0, 1, 1, 1, 4, 0, 0]
     assert needs(job("speed"), machine, 1) == machine
     monkeypatch.setenv("HOHONET_TRAIN_PROCESSES", "2")
     assert [needs(job(kind), machine, None).gpus for kind in ("train", "score")] == [2, 1]
+
+
+@pytest.mark.parametrize(("homes", "cores"), [({"homes": 7}, 8), (None, 1)])
+def test_rendering_takes_half_the_machine_and_a_download_one_core(tmp_path, homes, cores):
+    write_json(tmp_path / "plan.json", {"stage": "hohonet_pipeline.stages.source", "plan": {"homes": homes}})
+    source = make_job("source@a", ["hohonet stage plan.json"], tmp_path, [], [])
+    assert needs(source, Resources(16, 64 * GB, 0), None).cores == cores
 
 
 def test_two_large_trainings_do_not_share_a_small_memory():

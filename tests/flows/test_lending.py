@@ -6,7 +6,7 @@ import pytest
 from dvc.repo import Repo
 
 from hohonet.errors import HohonetError
-from hohonet_pipeline.flows.ledger import open_ledger
+from hohonet_pipeline.flows.graph import open_graph
 from workspace import Workspace, wait_until
 
 GRAPH = """
@@ -32,13 +32,14 @@ def workspace(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def ledger(workspace):
+def graph(workspace):
     """Its first stage is done, and its second under way."""
     (workspace.folder / "dvc.yaml").write_text(GRAPH.replace("COMMAND", "hohonet stage plan.json"))
-    with open_ledger([], force=False) as ledger:
+    with open_graph([], force=False) as graph:
         (workspace.folder / "first").write_text("one\n")
-        ledger.record("first")
-        yield ledger
+        graph.record("first")
+        assert not graph.restore("second")
+        yield graph
 
 
 def assert_open_to_readers_alone(workspace):
@@ -49,46 +50,47 @@ def assert_open_to_readers_alone(workspace):
     assert (refused.returncode != 0, "is busy" in refused.stdout) == (True, True)
 
 
-def test_status_and_push_work_and_repro_is_refused(workspace, ledger):
-    with ledger.lent(["second"]):
+def test_status_and_push_work_and_repro_is_refused(workspace, graph):
+    with graph.lent():
         assert_open_to_readers_alone(workspace)
     (workspace.folder / "second").write_text("two\n")
-    ledger.record("second")
-    assert not any(map(ledger.is_stale, ledger.upstream))
+    graph.record("second")
+    assert not any(map(graph.is_stale, graph.upstream))
 
 
-def test_the_flow_outwaits_a_command_that_holds_the_lock(ledger, monkeypatch, capsys):
+def test_the_flow_outwaits_a_command_that_holds_the_lock(graph, monkeypatch, capsys):
     monkeypatch.setattr("dvc.lock.DEFAULT_TIMEOUT", 0.06)
-    with Repo() as other, ledger.lent([]):
+    with Repo() as other, graph.lent():
         other.lock.lock()
         threading.Timer(1, other.lock.unlock).start()
     assert capsys.readouterr().err.count("Waiting for another DVC command") == 1
-    assert ledger.is_stale("second")
+    assert graph.is_stale("second")
 
 
-def test_a_result_is_not_filed_under_inputs_that_came_later(workspace, ledger):
-    with ledger.lent(["second"]):
+def test_a_result_is_not_filed_under_inputs_that_came_later(workspace, graph):
+    with graph.lent():
         (workspace.folder / "first").unlink()
         (workspace.folder / "first").write_text("a teammate's\n")
     (workspace.folder / "second").write_text("two\n")
     with pytest.raises(HohonetError, match="inputs were changed"):
-        ledger.record("second")
+        graph.record("second")
 
 
-def test_a_checkout_does_not_pass_off_a_stages_previous_result_as_its_new_one(workspace, ledger):
+def test_a_checkout_does_not_pass_off_a_stages_previous_result_as_its_new_one(workspace, graph):
     (result := workspace.folder / "second").write_text("previous\n")
-    ledger.record("second")
+    graph.record("second")
     result.unlink()
-    with ledger.lent(["second"]):
+    graph.running.add("second")
+    with graph.lent():
         workspace.run("dvc", "checkout", check=False)
     assert not result.exists()
 
 
-def test_an_interrupt_does_not_wait_for_a_command_that_holds_the_lock(ledger, monkeypatch):
+def test_an_interrupt_does_not_wait_for_a_command_that_holds_the_lock(graph, monkeypatch):
     monkeypatch.setattr("dvc.lock.DEFAULT_TIMEOUT", 0.06)
 
     def interrupted(other):
-        with ledger.lent([]):
+        with graph.lent():
             other.lock.lock()
             raise KeyboardInterrupt
 
@@ -96,6 +98,20 @@ def test_an_interrupt_does_not_wait_for_a_command_that_holds_the_lock(ledger, mo
         with pytest.raises(KeyboardInterrupt):
             interrupted(other)
         other.lock.unlock()
+
+
+def test_a_table_or_a_report_brings_the_stage_that_logs_it_which_is_not_forced(workspace):
+    groups = {"table": "a, b", "log": "a", "report": "main", "publish": "main"}
+    stages = (
+        f"  {name}:\n    foreach: [{keys}]\n    do: {{cmd: 'true', deps: [params.yaml]}}\n"
+        for name, keys in groups.items()
+    )
+    (workspace.folder / "dvc.yaml").write_text("stages:\n" + "".join(stages))
+    with open_graph(["a", "table@b", "report@main"], force=True) as graph:
+        assert graph.targets == ["table@a", "table@b", "report@main", "log@a", "publish@main"]
+        for name in graph.targets:
+            graph.record(name)
+        assert list(filter(graph.is_stale, graph.targets)) == ["table@a", "table@b", "report@main"]
 
 
 @pytest.mark.slow

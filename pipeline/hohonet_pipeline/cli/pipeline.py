@@ -124,30 +124,37 @@ def run(
     memory: Annotated[float | None, typer.Option(min=1, help="GB to use in all; by default what is free.")] = None,
     ray: Annotated[str | None, typer.Option(metavar="ADDRESS", help="A Ray cluster's, or auto.")] = None,
     remote: Annotated[str | None, typer.Option(help="A DVC remote, for Ray nodes without this folder.")] = None,
-    name: Annotated[str | None, typer.Option(help="The run's name on Prefect's pages.")] = None,
+    name: Annotated[str | None, typer.Option(help="The run's or the deployment's name on Prefect's pages.")] = None,
+    serve: Annotated[
+        bool, typer.Option("--serve", help="Wait for runs started from Prefect's pages, with these as defaults.")
+    ] = False,
 ) -> None:
     """Run the stale stages of dvc.yaml side by side, as a Prefect flow."""
     from hohonet.errors import HohonetError
-    from hohonet_pipeline.flows.ledger import open_ledger
-    from hohonet_pipeline.flows.server import prefect_session
-    from hohonet_pipeline.flows.session import pipeline_session, point_to
+    from hohonet_pipeline.flows.graph import open_graph
+    from hohonet_pipeline.flows.jobs import check_place
+    from hohonet_pipeline.flows.server import has_shared_server, prefect_session
+    from hohonet_pipeline.flows.session import log_kept_runs, pipeline_session, point_to
 
-    if remote and not ray:
-        raise HohonetError("--remote carries data between Ray's nodes, so it needs --ray")
-    if ray and (cores or memory):
-        raise HohonetError("with --ray, each node states its own cores and memory in `ray start`")
-    with pipeline_session(), open_ledger(targets or [], force) as ledger:
-        if any(map(ledger.is_stale, ledger.upstream)):
-            with prefect_session(must_be_shared=bool(ray)):
-                from hohonet_pipeline.flows.cluster import Cluster
-                from hohonet_pipeline.flows.machine import Machine
-                from hohonet_pipeline.flows.pipeline import run_flow
-
-                place = Cluster(ray, threads, remote) if ray else Machine(threads, cores, memory)
-                run_flow(ledger, place, name or f"{ledger.profile}: {' '.join(targets or ['all'])}", targets or [])
-        else:
+    check_place(cores, memory, ray, remote)
+    if serve and not has_shared_server():
+        raise HohonetError("--serve needs a lasting server: run `prefect server start`, and set PREFECT_API_URL")
+    with pipeline_session(publish=False), open_graph(targets or [], force) as graph:
+        if not serve and not any(map(graph.is_stale, graph.upstream)):
             typer.echo("Everything is up to date.")
-        point_to(ledger.pages())
+            point_to(graph.pages())
+            log_kept_runs()
+            return
+    parameters: dict[str, object] = {"targets": targets or [], "force": force, "threads": threads}
+    parameters |= {"cores": cores, "memory": memory, "ray": ray, "remote": remote}
+    with prefect_session():
+        from hohonet_pipeline.flows import pipeline as flows
+
+        if serve:
+            flows.serve(name or Path.cwd().name, parameters)
+        else:
+            title = name or f"{graph.profile}: {' '.join(targets or ['all'])}"
+            flows.pipeline.with_options(flow_run_name=lambda: title)(**parameters)
 
 
 @stopping_on_ctrl_c()
@@ -155,13 +162,13 @@ def repro(targets: Annotated[list[str] | None, typer.Argument(help=TARGETS, show
     """`dvc repro`, after mending whatever a killed run left of DVC's own files."""
     from dvc.cli import main as dvc
 
-    from hohonet_pipeline.flows.ledger import open_ledger
+    from hohonet_pipeline.flows.graph import open_graph
     from hohonet_pipeline.flows.recovery import require_free_disk
     from hohonet_pipeline.flows.session import pipeline_session, point_to
 
     with pipeline_session():
-        with open_ledger(targets or [], force=False) as ledger:
-            stages, pages = ledger.targets if targets else [], ledger.pages()
+        with open_graph(targets or [], force=False) as graph:
+            stages, pages = graph.targets if targets else [], graph.pages()
         if status := call_aside(lambda: dvc(["repro", *stages])):
             require_free_disk()
             raise typer.Exit(status)

@@ -1,10 +1,12 @@
 """A stale stage as a piece of work: its command, its files, and what it needs of a machine."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
+from hohonet.errors import HohonetError
 from hohonet.training.environment import Environment
 
 PLANNED = "hohonet stage "
@@ -16,18 +18,21 @@ TYPICAL_STEPS_PER_EPOCH = 1000
 
 @dataclass(frozen=True)
 class Job:
+    """What to run for one stage. Its paths are relative to the workspace."""
+
     name: str
     commands: list[str]
     folder: Path
     inputs: list[Path]
     outputs: list[Path]
-    kind: str  # its module under stages/; "idle" if it has nothing to run on, and "" for any other work
+    kind: str  # its module under stages/; "not_run" if it has nothing to run on, and "" for any other work
     pixels_per_step: int = 0
     steps: int = 0
+    is_parallel: bool = False  # it runs no network, and can use many cores
 
     @property
     def runs_network(self) -> bool:
-        return self.kind in ("train", "score", "speed")
+        return self.kind in ("train", "score", "rescore", "speed")
 
     @property
     def priority(self) -> tuple[int, int]:
@@ -37,6 +42,8 @@ class Job:
 
 @dataclass(frozen=True)
 class Resources:
+    """What a machine has or a job needs. Memory is in bytes."""
+
     cores: int
     memory: float
     gpus: int
@@ -48,23 +55,56 @@ class Resources:
         return Resources(self.cores - other.cores, self.memory - other.memory, self.gpus - other.gpus)
 
 
+Work = Callable[[Callable[[str], None]], None]  # one attempt at a job, given a listener for its lines of output
+
+
+class Place(Protocol):
+    """Where jobs run: this machine, or a cluster."""
+
+    whole: Resources
+
+    def share(self, job: Job) -> Resources:
+        """How much of `whole` the job takes."""
+
+    def start(self, job: Job) -> Work:
+        """Wait until the job can begin, and give its work."""
+
+    def kill(self) -> None:
+        """End the processes of every job."""
+
+
+def check_place(cores: int | None, memory: float | None, ray: str | None, remote: str | None) -> None:
+    """Refuse options of `hohonet run` that do not go together."""
+    if remote and not ray:
+        raise HohonetError("--remote carries data between Ray's nodes, so it needs --ray")
+    if ray and (cores or memory):
+        raise HohonetError("with --ray, each node states its own cores and memory in `ray start`")
+
+
 def make_job(name: str, commands: list[str], folder: Path, inputs: list[Path], outputs: list[Path]) -> Job:
-    envelope: dict[str, Any] = {}
-    if commands[0].startswith(PLANNED) and (plan := folder / commands[0].removeprefix(PLANNED)).is_file():
-        envelope = json.loads(plan.read_bytes())
-    kind = "idle" if "not_run" in envelope else envelope.get("stage", "").rpartition(".")[2]
-    if kind == "score" and envelope["plan"]["predictions"]:
+    """Describe a stage. For one of ours, its plan file gives the kind and the size of the work."""
+    content: dict[str, Any] = {}
+    if commands[0].startswith(PLANNED) and (file := folder / commands[0].removeprefix(PLANNED)).is_file():
+        content = json.loads(file.read_bytes())
+    kind = "not_run" if "not_run" in content else content.get("stage", "").rpartition(".")[2]
+    plan = content.get("plan", {})
+    if kind in ("score", "rescore") and plan["predictions"]:
         kind = ""  # it runs no network, and reads a folder that only this machine has
     if kind != "train":
-        return Job(name, commands, folder, inputs, outputs, kind)
-    model, recipe, members = (envelope["plan"][part] for part in ("model", "recipe", "members"))
-    steps = 0 if model["name"] == "blind" else recipe["steps"] or recipe["epochs"] * TYPICAL_STEPS_PER_EPOCH
-    pixels = recipe["batch"] * 2 * model["height"] ** 2
-    return Job(name, commands, folder, inputs, outputs, kind, pixels, steps * len(members))
+        is_parallel = kind == "prepare" or (kind == "source" and bool(plan.get("homes")))
+        return Job(name, commands, folder, inputs, outputs, kind, is_parallel=is_parallel)
+    recipe = plan["recipe"]
+    steps = 0 if plan.get("baseline") else recipe["steps"] or recipe["epochs"] * TYPICAL_STEPS_PER_EPOCH
+    pixels = recipe["batch"] * 2 * plan["model"]["height"] ** 2
+    return Job(name, commands, folder, inputs, outputs, kind, pixels, steps * len(plan["members"]))
 
 
 def needs(job: Job, machine: Resources, threads: int | None) -> Resources:
-    """A network's threads decide the last bits of its results, so they never depend on what else happens to run."""
+    """What to reserve for a job. It never depends on what else runs, since threads decide a network's last bits.
+
+    >>> needs(Job("train@a", [], Path(), [], [], "train"), Resources(cores=16, memory=64 * GB, gpus=0), None).cores
+    2
+    """
     if job.kind == "speed":
         return machine
     per_training = Environment.read().HOHONET_TRAIN_PROCESSES if job.kind == "train" else 1
@@ -72,6 +112,6 @@ def needs(job: Job, machine: Resources, threads: int | None) -> Resources:
     if job.runs_network:
         cores = per_training * (threads or max(1, machine.cores // (machine.gpus + 1 if gpus else 8)))
     else:
-        cores = max(1, machine.cores // 2) if job.kind in ("generate", "prepare") else 1
+        cores = max(1, machine.cores // 2) if job.is_parallel else 1
     memory = 1.5 * GB + (0.5 * GB * cores if gpus else TRAINING_BYTES_PER_PIXEL * job.pixels_per_step)
     return Resources(min(cores, machine.cores), min(memory, machine.memory), min(gpus, machine.gpus))

@@ -1,18 +1,18 @@
 """The Prefect server that a flow reports to."""
 
 import os
+import socket
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from importlib import import_module
 from urllib.request import getproxies
 
 import httpx
 
 from hohonet.errors import HohonetError
-from hohonet.parallel import ctrl_c
-from hohonet_pipeline.core.orphans import kill_family
 
 SETTINGS = {
     "DO_NOT_TRACK": "1",
@@ -23,20 +23,26 @@ SETTINGS = {
     "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL",
 }
 STARTUP_SECONDS = 180
-# Its input ends when this process does, however that happens.
-WATCHDOG = """
-import os, shutil, signal, sys
-signal.signal(signal.SIGINT, signal.SIG_IGN)
-for pid in sys.stdin.read().split():
-    try:
-        os.kill(int(pid), signal.SIGKILL)
-    except ProcessLookupError:
-        pass
-shutil.rmtree(sys.argv[1], ignore_errors=True)
+SERVER_SETTINGS = {"PREFECT_SERVER_UI_ENABLED": "false", "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false"}
+# The temporary server, given a folder and a listening socket. Nobody sees its pages, so it runs none of the services
+# that fill them. Its input ends when this process does, however that happens; it then deletes the folder, and ends.
+SERVER = """
+import gc, os, shutil, socket, sys, threading
+def end_with_input():
+    sys.stdin.read()
+    shutil.rmtree(sys.argv[1], ignore_errors=True)
+    os._exit(0)
+threading.Thread(target=end_with_input, daemon=True).start()
+gc.set_threshold(100_000)
+import uvicorn
+from prefect.server.api.server import create_app
+app = create_app(ephemeral=True, webserver_only=True, final=True)
+uvicorn.Server(uvicorn.Config(app, log_level="error", lifespan="on")).run([socket.socket(fileno=int(sys.argv[2]))])
 """
 
 
 def has_shared_server() -> bool:
+    """Whether Prefect's settings name a server."""
     for name, value in SETTINGS.items():  # Prefect reads these when it is first imported
         os.environ.setdefault(name, value)
     from prefect.settings import get_current_settings
@@ -45,10 +51,8 @@ def has_shared_server() -> bool:
 
 
 @contextmanager
-def prefect_session(must_be_shared: bool = False) -> Iterator[None]:
-    """Enter this before importing Prefect. It uses `PREFECT_API_URL`, or else a server that ends with this process."""
-    if must_be_shared and not has_shared_server():
-        raise HohonetError("other machines cannot reach a temporary server; start Prefect's and set PREFECT_API_URL")
+def prefect_session() -> Iterator[None]:
+    """Use the server at `PREFECT_API_URL`, or else start a temporary one. Enter this before importing Prefect."""
     with nullcontext() if has_shared_server() else _temporary_server():
         from prefect.client.orchestration import get_client
 
@@ -69,32 +73,33 @@ def prefect_session(must_be_shared: bool = False) -> Iterator[None]:
 
 @contextmanager
 def _temporary_server() -> Iterator[None]:
-    """Its database is thrown away too: one that a kill had left half migrated would stop every later run."""
-    from prefect.server.api.server import SubprocessASGIServer
-    from prefect.settings import PREFECT_API_URL, PREFECT_SERVER_DATABASE_CONNECTION_URL, temporary_settings
+    """Start a server with a new database: one that a kill had left half migrated would stop every later run."""
+    from prefect.settings import PREFECT_API_URL, PREFECT_LOGGING_TO_API_ENABLED, temporary_settings
 
     _bypass_proxy()
     folder = tempfile.mkdtemp(prefix="hohonet-prefect-")
-    command = [sys.executable, "-I", "-S", "-c", WATCHDOG, folder]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, text=True, start_new_session=True) as watchdog:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        address = f"http://127.0.0.1:{listener.getsockname()[1]}/api"
+        database = f"sqlite+aiosqlite:///{folder}/prefect.db"
+        server = subprocess.Popen(
+            [sys.executable, "-P", "-c", SERVER, folder, str(listener.fileno())],
+            env=os.environ | SERVER_SETTINGS | {"PREFECT_SERVER_DATABASE_CONNECTION_URL": database},
+            stdin=subprocess.PIPE,
+            pass_fds=[listener.fileno()],
+            start_new_session=True,  # out of Ctrl+C's reach, since an interrupted flow still reports to it
+        )
+    with server, temporary_settings({PREFECT_API_URL: address, PREFECT_LOGGING_TO_API_ENABLED: False}):
+        from prefect.events.worker import EventsWorker
 
-        class WatchedServer(SubprocessASGIServer):
-            def _run_uvicorn_command(self) -> subprocess.Popen:
-                with ctrl_c(heard=False):  # an interrupted flow still reports to it
-                    process = super()._run_uvicorn_command()
-                    print(process.pid, file=watchdog.stdin, flush=True)
-                return process
-
-        server = WatchedServer()
-        with temporary_settings({PREFECT_SERVER_DATABASE_CONNECTION_URL: f"sqlite+aiosqlite:///{folder}/prefect.db"}):
-            server.start(STARTUP_SECONDS)
+        import_module("prefect.flow_engine")  # seconds that would otherwise follow the server's start
         try:
-            with temporary_settings({PREFECT_API_URL: server.api_url}):
-                yield
+            httpx.get(f"{address}/health", timeout=STARTUP_SECONDS, trust_env=False).raise_for_status()
+        except httpx.HTTPError as error:
+            raise HohonetError(f"Prefect's temporary server did not start ({type(error).__name__})") from None
+        try:
+            yield
         finally:
-            _flush_reports()
-            kill_family(server.server_process.pid)  # it has nothing to save, and would take seconds over it
-            server.stop()
+            EventsWorker.drain_all()  # left to the exit, they would be sent to a server that is gone, and retried
 
 
 def _bypass_proxy() -> None:
@@ -102,12 +107,3 @@ def _bypass_proxy() -> None:
     proxies = getproxies()
     if proxies and proxies.get("no") != "*":
         os.environ["no_proxy"] = ",".join(filter(None, [proxies.get("no"), "127.0.0.1"]))
-
-
-def _flush_reports() -> None:
-    """Left to the exit, they would be sent to a server that is gone, and retried."""
-    from prefect.events.worker import EventsWorker
-    from prefect.logging.handlers import APILogWorker
-
-    APILogWorker.drain_all()
-    EventsWorker.drain_all()

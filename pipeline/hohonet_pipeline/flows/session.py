@@ -14,7 +14,8 @@ from hohonet_pipeline.tracking.publishing import publish_kept
 
 
 @contextmanager
-def pipeline_session() -> Iterator[None]:
+def pipeline_session(publish: bool = True) -> Iterator[None]:
+    """Lock the workspace and mend what a killed run left. After a success, and with `publish`, call `log_kept_runs`."""
     with sole_run():
         require_sound_yaml(Path("params.yaml"))
         if is_workspace(Path()):
@@ -22,12 +23,19 @@ def pipeline_session() -> Iterator[None]:
             resolve_always(Path())
         expose_damage()
         yield
-        try:
-            publish_kept()
-        except HohonetError as error:
-            print(error, file=sys.stderr)
+        if publish:
+            log_kept_runs()
+
+
+def log_kept_runs() -> None:
+    """Log the runs that were kept while MLflow could not be reached. If it still cannot be, say so."""
+    try:
+        publish_kept()
+    except HohonetError as error:
+        print(error, file=sys.stderr)
 
 
 def point_to(pages: Iterable[Path]) -> None:
+    """Print where each of the pages is, if it exists."""
     for page in filter(Path.is_file, pages):
         print(f"See {page}")

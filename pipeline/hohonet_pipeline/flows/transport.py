@@ -1,8 +1,9 @@
 """Carrying a stage's files between machines through a DVC remote, by their content."""
 
 import multiprocessing
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
-from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
@@ -28,7 +29,7 @@ Result = TypeVar("Result")
 
 
 def send(root: Path, remote: str, paths: Iterable[Path]) -> dict[Path, str]:
-    """Each path's hash. What the remote has already is not sent again."""
+    """Upload `paths` to the remote, and give each one's hash. What the remote has already is not sent again."""
     hashes = {}
     with _stores(root, remote) as (cache, store):
         for path in paths:
@@ -39,6 +40,7 @@ def send(root: Path, remote: str, paths: Iterable[Path]) -> dict[Path, str]:
 
 
 def receive(root: Path, remote: str, hashes: Mapping[Path, str]) -> None:
+    """Download what `send` uploaded, to the same paths under `root`."""
     # Two jobs on one node may want the same cache.
     with _stores(root, remote) as (cache, store), FileLock(root / SCRATCH / "transport.lock"):
         for path, value in hashes.items():
@@ -68,28 +70,20 @@ def _copy(source: Any, target: Any, content: HashInfo, path: Path) -> None:
         raise TransientError(f"{path} could not be carried through the DVC remote")
 
 
-class Carrier:
-    """It is begun when first needed, and again if it is killed: a finished training may be waiting for it."""
+class TransferProcess:
+    """A process for transfers, one at a time. If it is killed it starts again: a finished training may be waiting."""
 
     def __init__(self) -> None:
-        self._pool = _new_pool()
+        self._pool, self._lock = _new_pool(), threading.Lock()
 
-    def carry(self, transfer: Callable[..., Result], *arguments: object) -> Generator[Future, None, Result]:
-        """Yields each future that it must wait for."""
-        pool = self._pool
-        try:
-            yield (future := _submit(pool, transfer, *arguments))
-            return future.result()
-        except BrokenExecutor:
-            if self._pool is pool:
+    def call(self, transfer: Callable[..., Result], *arguments: object) -> Result:
+        """Call `transfer(*arguments)` there, and wait for it."""
+        with self._lock, ctrl_c(heard=False):  # the run ends that process itself
+            try:
+                return self._pool.submit(transfer, *arguments).result()
+            except BrokenExecutor:
                 self._pool = _new_pool()
-        yield (future := _submit(self._pool, transfer, *arguments))
-        return future.result()
-
-
-def _submit(pool: ProcessPoolExecutor, transfer: Callable[..., Result], *arguments: object) -> Future[Result]:
-    with ctrl_c(heard=False):  # the run ends this process itself
-        return pool.submit(transfer, *arguments)
+                return self._pool.submit(transfer, *arguments).result()
 
 
 def _new_pool() -> ProcessPoolExecutor:

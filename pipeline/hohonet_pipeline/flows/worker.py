@@ -18,18 +18,21 @@ import psutil
 from hohonet.errors import HohonetError, TransientError
 from hohonet.parallel import ctrl_c, end_with_parent, limit_threads
 from hohonet_pipeline.core.orphans import kill_family
-from hohonet_pipeline.core.process import TRY_AGAIN
+from hohonet_pipeline.core.process import TRY_AGAIN, plain_errors, set_up
 from hohonet_pipeline.flows.jobs import Job
 
 LINES_OF_AN_ERROR = 12
 LOST = 255  # the exit status that `multiprocessing` gives when it could not read the true one
 FORK_SERVER = "multiprocessing.forkserver"  # in its command line
 STARTED_BY = "STARTED_BY_HOHONET"  # the variable that marks every program of a stage with the run's process id
-OUR_COMMAND = re.compile(r"hohonet (resolve|stage [\w./-]+( --forced-at \d+(\.\d+)?)?)")
+OUR_COMMAND = re.compile(r"hohonet (resolve|stage (?P<plan>[\w./-]+)( --forced-at (?P<forced_at>\d+(\.\d+)?))?)")
 
 
 def execute(job: Job, root: Path, environment: dict[str, str], on_line: Callable[[str], None]) -> None:
-    """`environment` has `HOHONET_CORES`, and is laid over this process's."""
+    """Run a job in a new process, give each line of its output to `on_line`, and raise if it fails.
+
+    `environment` has `HOHONET_CORES`, and is laid over this process's.
+    """
     for output in job.outputs:  # a first try may have left a part of them
         _remove(root / output)
     # Neither CUDA nor macOS's libraries survive a fork.
@@ -57,7 +60,7 @@ def execute(job: Job, root: Path, environment: dict[str, str], on_line: Callable
 
 
 def kill_workers() -> None:
-    """With the fork server, which may be seconds from its first fork, and whatever a stage's shell has let go of."""
+    """Kill every worker, the fork server (it may be about to fork), and whatever a stage's shell has let go of."""
     for worker in multiprocessing.active_children():
         kill_family(worker.pid)
     for process in psutil.process_iter(["ppid", "cmdline", "environ"]):
@@ -106,18 +109,26 @@ def _run(commands: Sequence[str], folder: Path, environment: dict[str, str], out
     os.chdir(folder)
     os.environ |= environment
     limit_threads(int(environment["HOHONET_CORES"]))
-    if len(commands) == 1 and OUR_COMMAND.fullmatch(commands[0]):
-        _run_here(commands[0])
+    if len(commands) == 1 and (ours := OUR_COMMAND.fullmatch(commands[0])):
+        _run_here(ours)
     else:
         _run_in_shells(commands)
 
 
-def _run_here(command: str) -> None:
-    from hohonet_pipeline.cli import main
-
-    program, *arguments = command.split()
+def _run_here(command: re.Match[str]) -> None:
+    """Do what `hohonet resolve` or `hohonet stage` does. Their code is loaded only now, so it is the code on disk."""
+    program, *arguments = command[0].split()
     sys.argv = [str(Path(sys.executable).with_name(program)), *arguments]
-    main()
+    set_up()
+    with plain_errors():
+        if command["plan"]:
+            from hohonet_pipeline.stages.runner import run_stage
+
+            run_stage(Path(command["plan"]), float(command["forced_at"]) if command["forced_at"] else None)
+        else:
+            from hohonet_pipeline.resolve.remembering import resolve
+
+            resolve()
 
 
 def _run_in_shells(commands: Sequence[str]) -> None:

@@ -1,17 +1,21 @@
-"""DVC's books: what is stale, and recording what was done.
+"""The graph of dvc.yaml as DVC keeps it: what is stale, and recording what was done.
 
-DVC has no public interface for this, so all use of its own stages is here. Only one thread may call it.
+DVC has no public interface for this, so all use of its own stages is here.
 """
 
 import logging
 import os
 import sys
+import threading
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError, Future
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
+from queue import Empty, SimpleQueue
+from typing import Any, TypeVar, cast
 
 from dvc.exceptions import DvcException
 from dvc.lock import LockError
@@ -31,33 +35,44 @@ from hohonet_pipeline.resolve.remembering import plans_are_current
 
 # Writing dvc.lock takes as long as a small stage. What a kill keeps out of it, the run cache has.
 SECONDS_BETWEEN_WRITES = 120
+# Lending the lock means writing dvc.lock first, which is not worth it between short stages.
+SECONDS_BEFORE_LENDING = 20
 RESOLVE = "hohonet resolve"
 SHORT_NAMES = ("table", "prepare")
+# Whoever asks for a table or a report also wants it in MLflow.
+FOLLOWERS = {"table": "log", "report": "publish"}
+STOPPED = "the run was stopped"
+
+Result = TypeVar("Result")
 
 
 @contextmanager
-def open_ledger(targets: Sequence[str], force: bool) -> Iterator["Ledger"]:
+def open_graph(targets: Sequence[str], force: bool) -> Iterator["Graph"]:
+    """Take DVC's lock, and give the stages that `targets` need. dvc.lock is written at the end."""
     try:
         with set_loggers_level(logging.ERROR), Repo() as repo, lock_repo(repo):
-            ledger = Ledger(repo, targets, force)
+            graph = Graph(repo, targets, force)
             try:
-                yield ledger
+                yield graph
             finally:
-                ledger.write()
+                graph.write()
     except DvcException as error:
         require_free_disk()
         raise HohonetError(f"DVC: {error}{f' ({error.__cause__})' if error.__cause__ else ''}") from None
 
 
-class Ledger:
+class Graph:
+    """The stages that the targets need. Only the thread that opened it may use it; others ask a `GraphThread`."""
+
     def __init__(self, repo: Repo, targets: Sequence[str], force: bool) -> None:
         self._repo = repo
         named = {stage.addressing: stage for stage in repo.stage.collect("dvc.yaml")}
-        chosen = [named[name] for target in targets for name in _meant_by(target, list(named))] or [*named.values()]
+        asked = [name for target in targets for name in _meant_by(target, list(named))] or list(named)
+        self.targets = list(dict.fromkeys([*asked, *(name for name in _followers(asked) if name in named)]))
         graph = get_active_graph(repo.index.graph)
-        self._stages = {stage.addressing: stage for stage in plan_repro(graph, chosen)}
-        self.targets = [stage.addressing for stage in chosen]
-        self._forced = set(self.targets) if force else set()
+        self._stages = {stage.addressing: stage for stage in plan_repro(graph, [named[name] for name in self.targets])}
+        self.running: set[str] = set()
+        self._forced = set(asked) if force else set()
         self._opened_at = time.time()
         self._unwritten: list[Stage] = []
         self._inputs_at_first: dict[str, dict[str, object]] = {}
@@ -70,11 +85,12 @@ class Ledger:
         return str(load_yaml("params.yaml").get("profile"))
 
     def pages(self) -> list[Path]:
-        """Those of the reports among the targets, or with none, of the tables."""
+        """The pages of the reports among the targets, or with none, of the tables."""
         reports, tables = ([name for name in self.targets if name.startswith(kind)] for kind in ("report@", "table@"))
         return [self.job(name).outputs[0] / "README.md" for name in reports or tables]
 
     def is_stale(self, name: str) -> bool:
+        """Whether it must be run or restored, given the present outputs of the stages that it needs."""
         stage = self._stages[name]
         if not stage.cmd or stage.frozen:
             return False
@@ -83,6 +99,7 @@ class Ledger:
         return name in self._forced or stage.changed()
 
     def job(self, name: str) -> Job:
+        """Describe a stage's work. Its plan must have been written."""
         stage = self._stages[name]
         inputs, outputs = ([Path(os.path.relpath(file.fs_path)) for file in part] for part in (stage.deps, stage.outs))
         kept = [path for path, out in zip(outputs, stage.outs, strict=True) if out.persist]
@@ -96,6 +113,7 @@ class Ledger:
     def restore(self, name: str) -> bool:
         """Clear its outputs, and bring them back from the run cache if it has run on these inputs before."""
         stage = self._stages[name]
+        self.running.add(name)
         stage.remove_outs()
         if name in self._forced:
             return False
@@ -107,6 +125,8 @@ class Ledger:
         return True
 
     def record(self, name: str) -> None:
+        """Put a finished stage's outputs in DVC's cache and run cache."""
+        self.running.discard(name)
         stage = self._stages[name]
         # `dvc pull` and `dvc checkout` heed no lock on a path, and DVC would file the result under the new inputs.
         if (at_first := self._inputs_at_first.pop(name, None)) and at_first != self._inputs(name):
@@ -118,6 +138,7 @@ class Ledger:
             self.write()
 
     def write(self) -> None:
+        """Add the recorded stages to dvc.lock."""
         stages, self._unwritten = self._unwritten, []
         for file in {stage.dvcfile.path: stage.dvcfile for stage in stages}.values():
             file.dump_stages([stage for stage in stages if stage.dvcfile.path == file.path], update_pipeline=False)
@@ -125,13 +146,13 @@ class Ledger:
         self._written_at = time.monotonic()
 
     @contextmanager
-    def lent(self, running: Iterable[str]) -> Iterator[None]:
-        """Let go of DVC's lock, as `dvc repro` does while a stage runs. The ledger must not be used meanwhile.
+    def lent(self) -> Iterator[None]:
+        """Let go of DVC's lock, as `dvc repro` does while a stage runs. The graph must not be used meanwhile.
 
         Every output stays locked for reading, so `dvc status` and `dvc push` work, and `dvc repro` is refused.
         """
         self.write()
-        for name in set(running) - self._inputs_at_first.keys():
+        for name in self.running - self._inputs_at_first.keys():
             self._inputs_at_first[name] = self._inputs(name)
             # Or `dvc checkout` would put its previous result where the new one is being written.
             self._stages[name].dvcfile._lockfile.remove_stage(self._stages[name])
@@ -161,6 +182,59 @@ class Ledger:
         """Their hashes, for a stage of ours. Another's may change its own inputs, which DVC allows."""
         stage = self._stages[name]
         return {str(dep): dep.exists and dep.get_hash() for dep in stage.deps if str(stage.cmd).startswith(PLANNED)}
+
+
+class GraphThread:
+    """Lets any thread have a function called in the thread that opened the graph, which keeps calling `answer_one`."""
+
+    def __init__(self, graph: Graph) -> None:
+        self._graph, self._lock, self._is_closed = graph, threading.Lock(), False
+        self._calls: SimpleQueue[tuple[Future, Callable[[str], Any], str]] = SimpleQueue()
+        self._unanswered: set[Future] = set()
+
+    def submit(self, function: Callable[[str], Any], name: str) -> Future:
+        """Ask for `function(name)`, without waiting for it."""
+        with self._lock:
+            self._calls.put((answer := Future[Any](), function, name))
+            self._unanswered.add(answer)
+            if self._is_closed:
+                answer.cancel()
+        return answer
+
+    def call(self, function: Callable[[str], Result], name: str) -> Result:
+        """Ask for `function(name)`, and wait for it."""
+        with suppress(CancelledError):
+            return cast(Result, self.submit(function, name).result())
+        raise HohonetError(STOPPED)
+
+    def answer_one(self) -> None:
+        """Wait for the next call and make it. During a long wait, DVC's lock is lent to other commands."""
+        try:
+            answer, function, name = self._calls.get(timeout=SECONDS_BEFORE_LENDING)
+        except Empty:
+            with self._graph.lent():
+                answer, function, name = self._calls.get()
+        try:
+            answer.set_result(function(name))
+        except Exception as error:
+            answer.set_exception(error)
+        self._unanswered.remove(answer)
+
+    def close(self) -> None:
+        """Refuse the calls that are waiting, and all later ones."""
+        with self._lock:
+            self._is_closed = True
+            for answer in self._unanswered:
+                answer.cancel()
+
+    def require_open(self) -> None:
+        if self._is_closed:
+            raise HohonetError(STOPPED)
+
+
+def _followers(names: Sequence[str]) -> list[str]:
+    parts = (name.partition("@") for name in names)
+    return [f"{FOLLOWERS[group]}@{key}" for group, _, key in parts if group in FOLLOWERS]
 
 
 def _meant_by(target: str, names: Sequence[str]) -> list[str]:
