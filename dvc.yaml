@@ -3,21 +3,45 @@
 #
 # `resolve` turns params.yaml into one plan per stage. A plan holds that stage's parameters and the hash of every
 # source file that it imports, so a stage that depends on its plan reruns exactly when its settings or code change.
+# `hohonet stage PLAN` runs the module of the stage's name in pipeline/hohonet_pipeline/stages.
 # A stage whose dataset is absent writes placeholders, and its cells say "not run".
 stages:
+  publish:
+    foreach: ${reports}
+    do:
+      desc: Log the whole report to MLflow.
+      cmd: hohonet stage data/${profile}/plan/publish/${key}.json
+      deps:
+        - data/${profile}/plan/publish/${key}.json
+        - reports/${profile}${item.suffix}
+
   report:
     foreach: ${reports}
     do:
+      desc: Join tables, figures and data reports into one folder, with MLflow's run ids.
       cmd: hohonet stage data/${profile}/plan/report/${key}.json
       deps:
         - data/${profile}/plan/report/${key}.json
         - data/${profile}/parts/${key}
+        - data/${profile}/logged/${key}
       outs:
         - reports/${profile}${item.suffix}: {cache: false}
+
+  log:
+    foreach: ${tables}
+    do:
+      desc: Log a table's trainings, rows and page to MLflow.
+      cmd: hohonet stage data/${profile}/plan/log/${key}.json
+      deps:
+        - data/${profile}/plan/log/${key}.json
+        - data/${profile}/parts/${item.report}/${key}
+      outs:
+        - data/${profile}/logged/${item.report}/${key}.json
 
   table:
     foreach: ${tables}
     do:
+      desc: Build a table from its rows' scores.
       cmd: hohonet stage data/${profile}/plan/table/${key}.json
       deps:
         - data/${profile}/plan/table/${key}.json
@@ -30,6 +54,7 @@ stages:
   figures:
     foreach: ${figures}
     do:
+      desc: Draw the paper's Figures 2 and 5.
       cmd: hohonet stage data/${profile}/plan/figures/${item}.json
       deps:
         - data/${profile}/plan/figures/${item}.json
@@ -40,6 +65,7 @@ stages:
   describe:
     foreach: ${datasets}
     do:
+      desc: Write a dataset's data report.
       cmd: hohonet stage data/${profile}/plan/describe/${key}.json
       deps:
         - data/${profile}/plan/describe/${key}.json
@@ -50,6 +76,7 @@ stages:
   speed:
     foreach: ${timed}
     do:
+      desc: Time a table's networks against each other.
       cmd: hohonet stage data/${profile}/plan/speed/${item}.json
       deps:
         - data/${profile}/plan/speed/${item}.json
@@ -59,10 +86,12 @@ stages:
   score:
     foreach: ${experiments}
     do:
+      desc: Score an experiment's models, panorama by panorama.
       cmd: hohonet stage data/${profile}/plan/score/${key}.json
       deps:
         - data/${profile}/plan/score/${key}.json
         - data/${profile}/models/${key}
+        - data/${profile}/runs/${key}.json
         - data/${profile}/cache/${item.data}
       outs:
         - data/${profile}/scores/${item.table}/${key}
@@ -70,10 +99,12 @@ stages:
   rescore:
     foreach: ${reuses}
     do:
+      desc: Score an experiment's models for a further row.
       cmd: hohonet stage data/${profile}/plan/score/${key}.json
       deps:
         - data/${profile}/plan/score/${key}.json
         - data/${profile}/models/${item.experiment}
+        - data/${profile}/runs/${item.experiment}.json
         - data/${profile}/cache/${item.data}
       outs:
         - data/${profile}/scores/${item.table}/${key}
@@ -81,13 +112,14 @@ stages:
   train:
     foreach: ${experiments}
     do:
+      desc: Train an experiment, once for each fold and seed.
       cmd: hohonet stage data/${profile}/plan/train/${key}.json
       deps:
-        - data/${profile}/plan/train/${key}.json
         - data/${profile}/cache/${item.data}
+      params:
+        - data/${profile}/plan/train/${key}.json: [model, recipe, train_on, members, untrained, code_digest]
       outs:
         - data/${profile}/models/${key}
-        # Its times and commit differ from run to run. Kept apart, they make nothing downstream stale.
         - data/${profile}/runs/${key}.json
       plots:
         - data/${profile}/curves/${key}.csv: {x: step, y: loss}
@@ -95,6 +127,7 @@ stages:
   prepare:
     foreach: ${datasets}
     do:
+      desc: Turn a dataset's raw files into a checked cache.
       cmd: hohonet stage data/${profile}/plan/prepare/${key}.json
       deps:
         - data/${profile}/plan/prepare/${key}.json
@@ -102,10 +135,10 @@ stages:
       outs:
         - data/${profile}/cache/${key}
 
-  # Generates, downloads or locates a dataset. DVC knows raw data only by this manifest of its content.
   source:
     foreach: ${datasets}
     do:
+      desc: Render, download or find a dataset. DVC knows its raw files only by this manifest.
       cmd: hohonet stage data/${profile}/plan/source/${key}.json
       deps:
         - data/${profile}/plan/source/${key}.json
@@ -114,6 +147,7 @@ stages:
 
   # It runs every time, since DVC sees neither a dataset's copy nor what a plugin reads. With no change it is quick.
   resolve:
+    desc: Check params.yaml, and write every other stage's plan.
     cmd: hohonet resolve
     always_changed: true
     deps:
@@ -127,4 +161,4 @@ stages:
       - seeds
       - train
     outs:
-      - data/${profile}/plan: {cache: false}
+      - data/${profile}/plan

@@ -3,12 +3,14 @@
 stages:
   # Each plan holds the hashes of its stage's code, so a plan that comes out the same reruns nothing.
   resolve:
+    desc: Check params.yaml, and write every other stage's plan.
     cmd: hohonet resolve
     always_changed: true
     outs:
       - data/starter/plan: {cache: false}
 
   source:
+    desc: Render the synthetic homes.
     cmd: hohonet stage data/starter/plan/source/homes.json
     deps:
       - data/starter/plan/source/homes.json
@@ -16,6 +18,7 @@ stages:
       - data/starter/sources/homes.json
 
   prepare:
+    desc: Turn them into a checked cache.
     cmd: hohonet stage data/starter/plan/prepare/homes.json
     deps:
       - data/starter/plan/prepare/homes.json
@@ -24,6 +27,7 @@ stages:
       - data/starter/cache/homes
 
   train:
+    desc: Train the starter.
     cmd: hohonet stage data/starter/plan/train/starter.json
     deps:
       - data/starter/plan/train/starter.json
@@ -34,8 +38,8 @@ stages:
     plots:
       - data/starter/curves/starter.csv: {x: step, y: loss}
 
-  # Where commands look for weights when none are named.
   install:
+    desc: Put its weights where commands look when none are named.
     cmd: cp -f data/starter/models/starter/seed0.safetensors starter.safetensors
     deps:
       - data/starter/models/starter

@@ -44,7 +44,7 @@ def _comparison(tracker: Tracker, table: Values) -> str:
         raise HohonetError(f"no row of {table['table']} was run")
     found = [tracker.client.search_runs([tracker.experiment], f"tags.key = '{key}'", max_results=1) for key in keys]
     if not all(found):
-        raise HohonetError(f"MLflow lacks rows of {table['table']}. Run `hohonet run --force {table['table']}`")
+        raise HohonetError(f"MLflow lacks rows of {table['table']}. Run `hohonet run --force log@{table['table']}`")
     ids = quote(json.dumps([runs[0].info.run_id for runs in found], separators=(",", ":")))
     return f"compare-runs?runs={ids}&experiments={quote(json.dumps([tracker.experiment]))}"
 

@@ -17,13 +17,12 @@ EXPERIMENTS = "Keys of params.yaml; by default all, in every profile."
 
 
 def init(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")]) -> None:
-    """Make a workspace in which `dvc repro` runs. In one that exists, link it to the code installed now."""
-    from hohonet_pipeline.core.workspace import is_workspace, link_code, make_workspace, resolve_always
+    """Make a workspace in which `dvc repro` runs. Or bring one up to date, keeping your edits."""
+    from hohonet_pipeline.core.workspace import is_workspace, make_workspace, update_workspace
 
     if is_workspace(folder):
-        link_code(folder)
-        resolve_always(folder)
-        typer.echo(f"{folder} is a workspace already; its settings and results are unchanged.")
+        changed = f"Updated {', '.join(names)}; commit that. " if (names := update_workspace(folder)) else ""
+        typer.echo(f"{changed}{folder} is up to date, and its settings and results are unchanged.")
     else:
         make_workspace(folder)
         typer.echo(f"Made {folder}. Next: cd {shlex.quote(str(folder))} && hohonet run")

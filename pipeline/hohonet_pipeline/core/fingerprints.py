@@ -25,7 +25,9 @@ ONLOOKERS = {
     ),
 }
 RESOURCE_SUFFIXES = (".csv", ".jinja", ".j2", ".yaml")
-_PLUGIN = re.compile(rf"{plugins.OWN}/(architectures|backbones|readers)/\w+(/__init__)?\.py")
+_PLUGIN = re.compile(
+    rf"{plugins.OWN}/(architectures|backbones|datasets|readers)/\w+(/(__init__|network|objective|decoding|reader|writer))?\.py"
+)
 _FILE_NAME = re.compile(r"[^\0\n*?]{1,200}\.\w{1,16}")
 
 
@@ -138,7 +140,10 @@ def _users_data(file: Path, texts: set[str]) -> Iterator[Path]:
     above = [Path.cwd(), *file.parents[: len([part for part in Path(name).parts if part != ".."])]]
     yield from (path for text in texts for path in _named_by(text, above))
     # A reader works in other processes, where nothing watches what it opens.
-    is_reader, named = name.startswith(f"{plugins.OWN}/readers/"), set(filter(_FILE_NAME.fullmatch, texts))
+    is_reader, named = (
+        name.startswith((f"{plugins.OWN}/readers/", f"{plugins.OWN}/datasets/")),
+        set(filter(_FILE_NAME.fullmatch, texts)),
+    )
     for _, found in files_below(file.parent) if "/" in name and (named or is_reader) else ():
         if (path := Path(found)).suffix != ".py" and (path.name in named or is_reader) and may_be_read(path):
             yield path

@@ -3,13 +3,16 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-RECORD = "lineage.json"
-FORMAT_VERSION = 1
+RECORD, FORMAT_VERSION = "lineage.json", 1  # in each table's folder, for `hohonet lineage`
+RUNS = "runs.json"  # beside it, the runs that the log stage is to log
+TRAININGS = "trainings.json"  # among a row's scores, the runs that made its models and the cache that they read
 KEPT = "kept."  # with a number, a tag of a training's run for each time that `hohonet keep` was used on it
 
 
 @dataclass(frozen=True)
 class Places:
+    """The paths of one profile's files, from the workspace."""
+
     profile: str
 
     @property
@@ -49,6 +52,9 @@ class Places:
 
     def part(self, report: str, name: str) -> Path:
         return self.root / "parts" / report / name
+
+    def log(self, report: str, table: str) -> Path:
+        return self.root / "logged" / report / f"{table}.json"
 
     def metrics(self, table: str) -> Path:
         return self.root / "metrics" / f"{table}.json"

@@ -1,15 +1,17 @@
 """A folder in which the pipeline runs on installed code, with no checkout."""
 
-import re
+import io
 import shutil
 import subprocess
 from pathlib import Path
+
+from ruamel.yaml import YAML
 
 import hohonet
 import hohonet_pipeline
 from hohonet import plugins
 from hohonet.errors import HohonetError
-from hohonet.files import write_bytes, write_text
+from hohonet.files import digest, write_text
 from hohonet_pipeline.core.yaml_text import parse_yaml
 
 # Where dvc.yaml looks for the code. In a checkout these are the code itself; in a workspace, links to it.
@@ -23,7 +25,12 @@ TEMPLATES = (
     *(f"starter/{name}" for name in PROJECT_FILES),
 )
 IGNORED_LINKS = "\n# Links to the installed code. In a clone, `hohonet init .` makes them.\n/hohonet\n/pipeline/\n"
-_RESOLVE = re.compile(rb"^  resolve:.*\n(?:.*\n)*?(?P<indent> +)cmd: .?hohonet resolve.*?(?P<end>\r?\n)", re.MULTILINE)
+FIRST_GRAPH = "73102bc78e002fec"  # the digest of release 0.1.0's dvc.yaml
+# By stage, the entries that an earlier release's graph had and this one must not.
+RETIRED: dict[str, list[object]] = {
+    "train": ["data/${profile}/plan/train/${key}.json"],
+    "resolve": [{"data/${profile}/plan": {"cache": False}}],
+}
 STAND_IN_AUTHOR = ("-c", "user.name=hohonet init", "-c", "user.email=")
 
 
@@ -33,17 +40,12 @@ def is_workspace(folder: Path) -> bool:
 
 
 def make_workspace(folder: Path) -> None:
-    """With a first commit, which `dvc exp run` needs."""
+    """Make a workspace in a new or empty folder, with a first commit, which `dvc exp run` needs."""
     if folder.is_file() or any(folder.glob("*")):
         raise HohonetError(f"{folder} is not empty; choose a new or empty folder")
     if not shutil.which("git"):
         raise HohonetError("a workspace is a git repository, and git is not installed")
-    packed = CODE["pipeline/hohonet_pipeline"] / "template"
-    source = packed if packed.is_dir() else CODE["hohonet"].parent
-    for name in TEMPLATES:
-        text = (source / name).read_text(encoding="utf-8")
-        write_text(folder / name, text + IGNORED_LINKS * (name == ".gitignore"))
-    link_code(folder)
+    update_workspace(folder)
     _git(folder, "init")
     _git(folder, "add", ".")
     has_author = subprocess.run(["git", "var", "GIT_COMMITTER_IDENT"], cwd=folder, capture_output=True).returncode == 0
@@ -60,17 +62,57 @@ def link_code(folder: Path) -> None:
             link.symlink_to(installed, target_is_directory=True)
 
 
-def resolve_always(folder: Path) -> None:
-    """Add `always_changed` to `resolve` in a dvc.yaml from a release without it, and change nothing else there.
+def update_workspace(folder: Path) -> list[str]:
+    """Bring a workspace's files up to this release, keeping the user's edits. Returns those that it changed."""
+    folder.mkdir(parents=True, exist_ok=True)
+    link_code(folder)
+    changed = []
+    for name in TEMPLATES:
+        path, template = folder / name, _template(name)
+        old = path.read_text(encoding="utf-8") if path.is_file() else None
+        new = template if old is None else _updated_graph(old, template) if name == "dvc.yaml" else old
+        if new != old:
+            write_text(path, new)
+            changed.append(name)
+    return changed
 
-    Without it DVC would not see a dataset's copy change, nor code and files outside the stage's `deps`.
-    """
-    graph = folder / "dvc.yaml"
-    text = graph.read_bytes() if graph.is_file() else b""
-    if not (line := _RESOLVE.search(text)) or "always_changed" in parse_yaml(text, graph)["stages"].get("resolve", {}):
-        return
-    write_bytes(graph, text[: line.end()] + line["indent"] + b"always_changed: true" + line["end"] + text[line.end() :])
-    print(f"Added `always_changed: true` to the stage `resolve` in {graph}; commit that.")
+
+def require_current_graph(folder: Path) -> None:
+    """Refuse a dvc.yaml from an earlier release, under which results could be stale and no run would be logged."""
+    if is_workspace(folder) and "/plan/log/" not in (folder / "dvc.yaml").read_text(encoding="utf-8"):
+        raise HohonetError(
+            "dvc.yaml is from an earlier release. Run `hohonet init .` to update it, and then `hohonet keep` to keep "
+            "your trainings"
+        )
+
+
+def _template(name: str) -> str:
+    packed = CODE["pipeline/hohonet_pipeline"] / "template"
+    text = ((packed if packed.is_dir() else CODE["hohonet"].parent) / name).read_text(encoding="utf-8")
+    return text + IGNORED_LINKS * (name == ".gitignore")
+
+
+def _updated_graph(text: str, template: str) -> str:
+    """The user's graph with every stage, field and entry that it lacks, and without those that were retired."""
+    if digest(text) == FIRST_GRAPH:
+        return template
+    yaml = YAML()
+    yaml.indent(mapping=2, sequence=4, offset=2)
+    yaml.width = 120
+    graph = parse_yaml(text, "dvc.yaml", yaml)
+    stages = graph["stages"]
+    for position, (name, stage) in enumerate(yaml.load(template)["stages"].items()):
+        if name not in stages:
+            stages.insert(position, name, stage)
+        theirs = stages[name].get("do", stages[name])
+        for field, value in stage.get("do", stage).items():
+            if isinstance(value, list) and field in theirs:
+                theirs[field] += [item for item in value if item not in theirs[field]]
+                for item in (item for item in RETIRED.get(name, ()) if item in theirs[field]):
+                    theirs[field].remove(item)
+            theirs.setdefault(field, value)
+    yaml.dump(graph, updated := io.StringIO())
+    return text if graph == yaml.load(text) else updated.getvalue()
 
 
 def require_own_code(folder: Path) -> None:

@@ -6,10 +6,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from hohonet.errors import HohonetError
-from hohonet_pipeline.core.workspace import is_workspace, link_code, resolve_always
+from hohonet_pipeline.core.workspace import is_workspace, link_code, require_current_graph
 from hohonet_pipeline.core.yaml_text import require_sound_yaml
 from hohonet_pipeline.flows.recovery import sole_run
-from hohonet_pipeline.resolve.damage import expose_damage
+from hohonet_pipeline.resolve.housekeeping import expose_damage
 from hohonet_pipeline.tracking.publishing import publish_kept
 
 
@@ -20,7 +20,7 @@ def pipeline_session(publish: bool = True) -> Iterator[None]:
         require_sound_yaml(Path("params.yaml"))
         if is_workspace(Path()):
             link_code(Path())
-            resolve_always(Path())
+            require_current_graph(Path())
         expose_damage()
         yield
         if publish:

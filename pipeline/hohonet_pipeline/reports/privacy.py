@@ -30,6 +30,11 @@ def private_place(report: Path) -> Path:
     return report.with_name(f"{report.name}.private")
 
 
+def whole_place(report: Path) -> Path:
+    """Where all of a written report is: in itself, or in its private place."""
+    return private_place(report) if (report / COMPANION).is_file() else report
+
+
 def clear(private: Path, *, needed: bool) -> None:
     """Remove the last run's, which is known by its .gitignore. DVC does this only for the report itself."""
     rules = private / FILE

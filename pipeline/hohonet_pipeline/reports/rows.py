@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 from hohonet.settings import Settings
 from hohonet.tasks.overlap import Overlap
 from hohonet.tasks.summary import OVERALL, Estimate, Summary
+from hohonet_pipeline.core.places import TRAININGS
 
 # A few panoramas of the real datasets cannot be read by anyone.
 NEARLY_WHOLE = 0.99
@@ -38,9 +39,7 @@ class Row(Settings):
     trained_on: str
     test_on: tuple[str, ...]
     scores: Path
-    runs: Path
     models: Path
-    training_cache: Path
 
 
 class Result:
@@ -51,22 +50,16 @@ class Result:
         self.file = row.scores / "scores.parquet"
         self.about: dict[str, Any] = json.loads((row.scores / "about.json").read_bytes())
         self.data: dict[str, Any] = self.about["data"]
-        self.trainings: dict[str, dict[str, Any]] = json.loads(row.runs.read_bytes())
-        # Publishing fills these in: what MLflow calls the row's run, and the run of each member's model.
+        made = json.loads((row.scores / TRAININGS).read_bytes())
+        self.trainings: dict[str, dict[str, Any]] = made["runs"]
+        self.training_data: dict[str, Any] | None = made["data"]  # its cache's description, unless that was not pulled
+        # `describe_runs` fills these in: what MLflow calls the row's run, and the run of each member's model.
         self.run: dict[str, str | None] = {}
         self.model_runs: dict[str, dict[str, str | None]] = {}
 
     @property
     def run_id(self) -> str:
         return self.run.get("id") or ""
-
-    @cached_property
-    def training_data(self) -> dict[str, Any] | None:
-        """Its cache's description, unless that is another than the scored one and was not pulled."""
-        if self.row.trained_on == self.row.data:
-            return self.data
-        path = self.row.training_cache / "cache.json"
-        return json.loads(path.read_bytes()) if path.is_file() else None
 
     @cached_property
     def estimates(self) -> dict[tuple[str, str, str], Estimate]:

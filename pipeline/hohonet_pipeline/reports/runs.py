@@ -1,44 +1,39 @@
-"""A table's runs in MLflow: one for each training, one for each row, and one for the table."""
+"""Describing a table's runs for MLflow: one for each training, one for each row, and one for the table."""
 
 import re
-import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from hohonet.files import digest
 from hohonet.tasks.summary import OVERALL, Estimate
-from hohonet_pipeline.core.environment import versions
 from hohonet_pipeline.reports.cells import Measured
 from hohonet_pipeline.reports.rows import Result
-from hohonet_pipeline.tracking.publishing import PARENT, Entry, Run, current_commit, publish_all
+from hohonet_pipeline.tracking.ids import stand_in
+from hohonet_pipeline.tracking.runs import PARENT, Entry, Run
 
 LEAK_TAG = "trained_on_test_data"
 
 
-def publish_rows(table: Measured, profile: str) -> None:
-    """Give each result its runs. Where folds or seeds are averaged, the row's is the parent of one run for each."""
-    common = {"profile": profile, "commit": current_commit()}
+def describe_runs(table: Measured, profile: str, identity: str) -> list[Entry]:
+    """Each run after those that it links to, and the table's last. It also tells each result the names of its runs.
+
+    Where folds or seeds are averaged, the row's run is the parent of one for each. Only trainings have a time yet.
+    """
+    common = {"profile": profile}
     models = {key: dict(_model_entries(result, common)) for key, result in table.results.items()}
     rows = {key: _row_entry(table, result, models[key], common) for key, result in table.results.items()}
     entries = [entry for members in models.values() for entry in members.values()] + list(rows.values())
     entries += [child for key, row in rows.items() for child in _children(table, table.results[key], row.run)]
-    logged = publish_all(entries)
-
-    def names(entry: Entry) -> dict[str, str | None]:
-        found = logged.get(entry.run.key)
-        # MLflow chooses a run's id. Until it has, the key stands in: the run will have it as a tag.
-        run_id = found.run_id if found else f"key:{entry.run.key}"
-        return {"name": entry.run.name, "id": run_id, "key": entry.run.key, "model": found.model if found else None}
-
     for key, result in table.results.items():
-        result.run = names(rows[key])
-        result.model_runs = {member: names(entry) for member, entry in models[key].items()}
+        result.run = _names(rows[key].run)
+        result.model_runs = {member: _names(entry.run) for member, entry in models[key].items()}
+    links, tags = {f"row.{key}": row.run.key for key, row in rows.items()}, {"stage": "table", "table": table.name}
+    whole = Entry(Run(digest([identity, links]), f"table {table.name}", tags=tags | common, started=0), links=links)
+    return [*entries, whole] if entries else []
 
 
-def table_run(table: Measured, profile: str, identity: str) -> Entry:
-    rows = {f"row.{key}": str(result.run["key"]) for key, result in table.results.items()}
-    tags = {"stage": "table", "table": table.name, "profile": profile, "commit": current_commit()} | versions()
-    return Entry(Run(digest([identity, rows]), f"table {table.name}", tags=tags, ended=time.time()), links=rows)
+def _names(run: Run) -> dict[str, str | None]:
+    return {"name": run.name, "id": stand_in(run.key), "key": run.key, "model": None}
 
 
 def _model_entries(result: Result, common: dict[str, str]) -> Iterator[tuple[str, Entry]]:
@@ -52,10 +47,9 @@ def _model_entries(result: Result, common: dict[str, str]) -> Iterator[tuple[str
                 run.reads("training", result.training_data)
         else:
             tags = common | {"stage": "weights"}
-            run = Run(digest(checksum), f"weights {row.experiment} {member}", {"model": row.model}, tags)
-            run.ended = run.started
+            run = Run(digest(checksum), f"weights {row.experiment} {member}", {"model": row.model}, tags, started=0)
         path = row.models / f"{member}.safetensors"
-        yield member, Entry(run, checkpoint=path if path.is_file() else None, sha256=checksum)
+        yield member, Entry(run, checkpoint=path, sha256=checksum)
 
 
 def _row_entry(table: Measured, result: Result, models: Mapping[str, Entry], common: dict[str, str]) -> Entry:
@@ -70,7 +64,7 @@ def _row_entry(table: Measured, result: Result, models: Mapping[str, Entry], com
     tags |= {f"checkpoint.{name}": checksum for name, checksum in result.about["checkpoints"].items()}
     params = training.get("params", {}) | {"model": row.model, "protocols": row.protocols, "align": row.align}
     key = digest([table.name, row.label, result.about, metrics])
-    run = Run(key, f"{table.name} {row.key}: {table.marked(row.label, row)}", params, tags, metrics, ended=time.time())
+    run = Run(key, f"{table.name} {row.key}: {table.marked(row.label, row)}", params, tags, metrics, started=0)
     run.reads("evaluation", result.data)
     links = {f"training.{member}": entry.run.key for member, entry in models.items()}
     return Entry(run, {"gallery.jpg": row.scores / "gallery.jpg"}, links=links)
@@ -84,8 +78,8 @@ def _children(table: Measured, result: Result, parent: Run) -> Iterator[Entry]:
             members[member] |= {_metric_name(result, protocol, estimate): estimate.value for estimate in estimates}
     for (fold, seed), overall in members.items():
         name = " ".join(filter(None, [parent.name, fold, f"seed{seed}"]))
-        run = Run(digest([parent.key, name]), name, {"fold": fold, "seed": int(seed)}, metrics=overall)
-        run.ended, run.inputs, run.tags = run.started, parent.inputs, {LEAK_TAG: parent.tags[LEAK_TAG]}
+        run = Run(digest([parent.key, name]), name, {"fold": fold, "seed": int(seed)}, metrics=overall, started=0)
+        run.inputs, run.tags = parent.inputs, {LEAK_TAG: parent.tags[LEAK_TAG]}
         yield Entry(run, links={PARENT: parent.key})
 
 

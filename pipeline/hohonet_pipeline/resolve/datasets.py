@@ -9,11 +9,12 @@ from hohonet.data.reader import make_reader, reader_module
 from hohonet.data.synthetic.generate import Homes, writer_module
 from hohonet_pipeline.config.schema import Dataset
 from hohonet_pipeline.core.places import Places
-from hohonet_pipeline.resolve.plans import Envelope, not_run, planned
+from hohonet_pipeline.resolve.plans import PlanFile, not_run, planned
 from hohonet_pipeline.sources.manifest import read_manifest
 from hohonet_pipeline.sources.state import fingerprint, is_here
-from hohonet_pipeline.stages import absent as absent_source
-from hohonet_pipeline.stages import describe, generate, locate, prepare
+from hohonet_pipeline.stages import describe, prepare
+from hohonet_pipeline.stages.source import Plan as SourcePlan
+from hohonet_pipeline.stages.source import refuse_to_lose_results
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class PlannedDataset:
     settings: Dataset
     title: str
     absent: str | None  # why nothing can be run on it
-    plans: dict[str, Envelope]
+    plans: dict[str, PlanFile]
 
 
 def plan_dataset(key: str, dataset: Dataset, places: Places) -> PlannedDataset:
@@ -30,24 +31,18 @@ def plan_dataset(key: str, dataset: Dataset, places: Places) -> PlannedDataset:
     manifest, cache, report = places.manifest(key), places.cache(key), places.part(dataset.report, f"data-{key}")
     homes = Homes.parse(dataset.homes or {}, f"datasets.{key}.homes") if dataset.origin == "synthetic" else None
     writer, absent = [writer_module(dataset.format)] if homes else [], None
+    finding = SourcePlan(source=source, raw=places.raw(key), memo=places.memo(source), manifest=manifest)
     if homes:
-        origin = planned(
-            generate.Plan(format=dataset.format, homes=homes, raw=places.raw(key), manifest=manifest), writer
-        )
+        origin = planned(finding.model_copy(update={"source": dataset.format, "homes": homes}), writer)
     elif dataset.origin == "real":
-        plan = _real_source(key, source, places)
-        origin = planned(plan)
-        absent = (
-            f"{source} is not in local/sources.yaml"
-            if isinstance(plan, absent_source.Plan) and not plan.content
-            else None
-        )
+        origin = planned(finding := _real_source(finding))
+        absent = None if finding.settings or finding.content else f"{source} is not in local/sources.yaml"
     else:
         absent = f"this profile has no {key}"
         origin = not_run(absent, manifest)
     if absent:
-        idle = {"prepare": not_run(absent, cache), "describe": not_run(absent, report)}
-        return PlannedDataset(dataset, title, absent, {"source": origin} | idle)
+        unmade = {"prepare": not_run(absent, cache), "describe": not_run(absent, report)}
+        return PlannedDataset(dataset, title, absent, {"source": origin} | unmade)
 
     preparation = prepare.Plan(
         format=dataset.format,
@@ -80,15 +75,13 @@ def titles_among(datasets: Mapping[str, PlannedDataset]) -> dict[str, str]:
     }
 
 
-def _real_source(key: str, source: str, places: Places) -> locate.Plan | absent_source.Plan:
+def _real_source(plan: SourcePlan) -> SourcePlan:
     """Only this stage knows whether the data is on this machine. The others are planned alike in every clone."""
-    manifest = places.manifest(key)
-    known = found if (found := read_manifest(manifest)).get("source") == source else {}
-    settings = fingerprint(Path(), source)
-    if settings and (is_here(Path(), source) or not known):
-        return locate.Plan(source=source, settings=settings, memo=places.memo(source), manifest=manifest)
+    known = found if (found := read_manifest(plan.manifest)).get("source") == plan.source else {}
+    settings = fingerprint(Path(), plan.source)
+    if settings and (is_here(Path(), plan.source) or not known):
+        return plan.model_copy(update={"settings": settings})
     if known:
-        print(f"{source} is not on this machine, so the results of {key} stay as they are.")
-    plan = absent_source.Plan(source=source, content=known, manifest=manifest, root=places.root)
-    absent_source.refuse_to_lose_results(plan)
+        print(f"{plan.source} is not on this machine, so the results of {plan.manifest.stem} stay as they are.")
+    refuse_to_lose_results(plan := plan.model_copy(update={"content": known}))
     return plan

@@ -4,7 +4,6 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from hohonet.architectures.blind import BlindConfig
 from hohonet.data.source import Source
 from hohonet.errors import HohonetError
 from hohonet.files import sha256
@@ -17,7 +16,7 @@ from hohonet_pipeline.config.schema import Experiment
 from hohonet_pipeline.config.study import Study
 from hohonet_pipeline.core.places import Places
 from hohonet_pipeline.resolve.datasets import PlannedDataset
-from hohonet_pipeline.resolve.plans import Envelope, not_run, planned
+from hohonet_pipeline.resolve.plans import PlanFile, not_run, planned
 from hohonet_pipeline.sources.manifest import describe
 from hohonet_pipeline.stages import adopt, train
 from hohonet_pipeline.stages.plan import Member
@@ -28,7 +27,7 @@ class PlannedExperiment:
     settings: Experiment
     config: Architecture
     members: tuple[Member, ...]
-    plan: Envelope
+    plan: PlanFile
     absent: str | None = None  # why it has nothing to score
     predictions: tuple[Path, int, str] | None = None
 
@@ -40,7 +39,7 @@ class PlannedExperiment:
 
     @property
     def is_blind(self) -> bool:
-        return isinstance(self.config, BlindConfig)
+        return self.config.is_baseline
 
 
 def plan_experiment(key: str, study: Study, data: PlannedDataset, places: Places) -> PlannedExperiment:
@@ -59,16 +58,16 @@ def plan_experiment(key: str, study: Study, data: PlannedDataset, places: Places
             experiment, config, tuple(Member(fold=fold) for fold in folds), plan, None, predictions
         )
 
-    blind = isinstance(config, BlindConfig)
-    seeds = [0] if blind else range(experiment.recipe.seed, experiment.recipe.seed + study.parameters.seeds)
+    recipe = Recipe() if config.is_baseline else experiment.recipe
+    seeds = range(recipe.seed, recipe.seed + (1 if config.is_baseline else study.parameters.seeds))
     members = tuple(Member(fold=fold, seed=seed) for fold in folds for seed in seeds)
     if absent := data.absent or _switched_off(key, study):
         return PlannedExperiment(experiment, config, members, not_run(absent, *outputs.values()), absent)
-    recipe = Recipe() if blind else experiment.recipe
     make_objective(config, recipe.augment)
     training = train.Plan(
         name=key,
         model=config.model_dump(mode="json"),
+        baseline=config.is_baseline,
         recipe=recipe,
         members=members,
         train_on=experiment.train_on,

@@ -141,11 +141,11 @@ def _nameless(store: Store) -> list[Path]:
 def _name_snapshots(store: Store, project: Path, plan_file: Path) -> None:
     """Release 0.1.0 wrote no receipt for a stopped training. Its plan says what it was, until `resolve` runs again."""
     nameless = _nameless(store)
-    envelope = json.loads(plan_file.read_bytes()) if nameless and plan_file.is_file() else {}
-    if envelope.get("stage") != train.__name__ or not (project / envelope["plan"]["cache"]).is_dir():
+    file = json.loads(plan_file.read_bytes()) if nameless and plan_file.is_file() else {}
+    if file.get("stage") != train.__name__ or not (project / file["plan"]["cache"]).is_dir():
         return
-    plan = train.Plan.model_validate(envelope["plan"] | {"cache": project / envelope["plan"]["cache"]})
+    plan = train.Plan.model_validate(file["plan"] | {"cache": project / file["plan"]["cache"]})
     for member in plan.members:
-        training = train.training_of(plan, member, digest(envelope["code"]))
+        training = train.training_of(plan, member, digest(file["code"]))
         if store.snapshot(training.key) in nameless:
             store.write(Receipt(training.record(f"{plan.name} {member.name}")))

@@ -1,6 +1,5 @@
 """Every stage's plan, from the parameters."""
 
-import shutil
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -13,21 +12,22 @@ from hohonet_pipeline.config.schema import Scoring
 from hohonet_pipeline.config.study import Study, pick
 from hohonet_pipeline.config.tables import Table
 from hohonet_pipeline.core import fingerprints
-from hohonet_pipeline.core.places import RECORD, Places
+from hohonet_pipeline.core.places import Places
 from hohonet_pipeline.core.workspace import is_workspace, require_own_code
 from hohonet_pipeline.reports.rows import Row
 from hohonet_pipeline.resolve.datasets import plan_dataset, titles_among
 from hohonet_pipeline.resolve.experiments import plan_experiment
-from hohonet_pipeline.resolve.plans import Envelope, not_run, planned
+from hohonet_pipeline.resolve.housekeeping import tidy_outputs
+from hohonet_pipeline.resolve.plans import PlanFile, completed, not_run, planned
 from hohonet_pipeline.resolve.rows import PlannedRow, plan_row
-from hohonet_pipeline.stages import figures, report, speed, table
-from hohonet_pipeline.stages.reads import with_noted
-from hohonet_pipeline.stages.store import Store
+from hohonet_pipeline.stages import figures, log, publish, report, speed, table
 
 MAIN_REPORT = "main"
 
 
 class Planner:
+    """Plans every stage of one profile, and so checks all of its settings. It writes nothing."""
+
     def __init__(self, study: Study) -> None:
         self.study, self.places = study, Places(study.name)
         self.datasets = {key: plan_dataset(key, entry, self.places) for key, entry in study.datasets.items()}
@@ -38,10 +38,11 @@ class Planner:
         self.trained_as = {key: key for key in study.experiments} | {k: r.experiment for k, r in study.reuses.items()}
         self.rows = {key: self._row(key, entry) for key, entry in study.rows.items()}
 
-    def plans(self) -> dict[Path, Envelope]:
-        return {self.places.plan(stage, key): plan for stage, key, plan in self._plans()}
+    def plans(self) -> dict[Path, PlanFile]:
+        """By its file, each stage's plan, complete with the files that a plugin was seen to read."""
+        return {self.places.plan(stage, key): completed(stage, key, plan) for stage, key, plan in self._plans()}
 
-    def _plans(self) -> Iterator[tuple[str, str, Envelope]]:
+    def _plans(self) -> Iterator[tuple[str, str, PlanFile]]:
         parameters = self.study.parameters
         for key, dataset in self.datasets.items():
             yield from ((stage, key, plan) for stage, plan in dataset.plans.items())
@@ -49,8 +50,10 @@ class Planner:
         yield from (("score", key, row.plan) for key, row in self.rows.items())
         yield from (("speed", key, self._speed(key)) for key in parameters.timed)
         yield from (("table", key, self._table(key)) for key in parameters.tables)
+        yield from (("log", key, self._log(key)) for key in parameters.tables)
         yield from (("figures", key, self._figures(key)) for key in parameters.figures)
         yield from (("report", key, self._report(key)) for key in parameters.reports)
+        yield from (("publish", key, self._publish(key)) for key in parameters.reports)
 
     def _row(self, key: str, entry: Scoring) -> PlannedRow:
         beside = {row.data: self.datasets[row.data] for row in self.study.rows.values() if row.table == entry.table}
@@ -60,7 +63,7 @@ class Planner:
     def _rows_of(self, key: str) -> list[Row]:
         return [planned_row.row for planned_row in self.rows.values() if planned_row.table == key]
 
-    def _speed(self, key: str) -> Envelope:
+    def _speed(self, key: str) -> PlanFile:
         rows = [row for row in self._rows_of(key) if not row.not_run and row.kind in ("trained", "weights")]
         if not rows:
             return not_run("none of its networks is run", self.places.speed(key))
@@ -70,7 +73,7 @@ class Planner:
             speed.Plan(models=models, rounds=self.study.profile.timing_rounds, out=self.places.speed(key)), code
         )
 
-    def _table(self, key: str) -> Envelope:
+    def _table(self, key: str) -> PlanFile:
         settings, rows = self.study.tables[key], self._rows_of(key)
         folds = [fold for row in rows for fold in self.experiments[row.experiment].settings.folds]
         _check_table(settings, rows, folds, f"tables.{key}")
@@ -86,12 +89,24 @@ class Planner:
         )
         return planned(plan, [task_module(settings.task, "metrics")])
 
-    def _figures(self, key: str) -> Envelope:
+    def _log(self, key: str) -> PlanFile:
+        report = self.study.tables[key].report
+        return planned(log.Plan(table=self.places.part(report, key), out=self.places.log(report, key)))
+
+    def _publish(self, key: str) -> PlanFile:
+        logs = tuple(self.places.log(key, name) for name in self._tables_of(key))
+        folder = self.places.report(self.study.parameters.reports[key].suffix)
+        return planned(publish.Plan(profile=self.study.name, report=folder, logs=logs))
+
+    def _tables_of(self, report: str) -> list[str]:
+        return [name for name, entry in self.study.tables.items() if entry.report == report]
+
+    def _figures(self, key: str) -> PlanFile:
         dataset = self.datasets[key]
         cache = None if dataset.absent else self.places.cache(key)
         return planned(figures.Plan(cache=cache, out=self.places.part(MAIN_REPORT, f"figures-{key}")))
 
-    def _report(self, key: str) -> Envelope:
+    def _report(self, key: str) -> PlanFile:
         settings, places = self.study.parameters.reports[key], self.places
         datasets = {
             name: data for name, data in self.datasets.items() if data.settings.report == key and not data.absent
@@ -102,7 +117,7 @@ class Planner:
         plan = report.Plan(
             title=settings.title,
             profile=self.study.name,
-            tables=tuple(places.part(key, name) for name, entry in self.study.tables.items() if entry.report == key),
+            tables={places.part(key, name): places.log(key, name) for name in self._tables_of(key)},
             figures=tuple(places.part(key, f"figures-{name}") for name in figure_keys),
             datasets={title: places.part(key, f"data-{name}") for name, title in titles_among(datasets).items()},
             real_parts=tuple(
@@ -133,30 +148,18 @@ def _check_table(settings: Table, rows: list[Row], folds: list[str], where: str)
         raise HohonetError(f"{where} has two rows called '{twice[1]}' on {twice[0]}")
 
 
-def write_plans() -> tuple[dict[Path, Envelope], list[Path]]:
-    """Returns the plans by their files, and the given weights and predictions that were read for them."""
+def write_plans() -> tuple[dict[Path, PlanFile], list[Path]]:
+    """Write the present profile's plans. Returns them by file, and the given weights and predictions that they read."""
     if is_workspace(Path()):
         require_own_code(Path())
     fingerprints.forget()
     planner = Planner(Study())
-    plans, places = planner.plans(), planner.places
+    plans = planner.plans()
     for path, plan in plans.items():
-        if "code" in plan:
-            plan["code"] = with_noted(f"{path.parent.name}/{path.stem}", plan["code"])
         write_json(path, plan)
-    _remove_orphans(planner)
-    for key in planner.experiments:  # before DVC deletes the outputs of any that this makes stale
-        Store(places.store(key)).take_in(places.trained(key)["models"], places.trained(key)["runs"])
-    idle = sum("not_run" in plan for plan in plans.values())
-    print(f"Planned {len(plans)} stages of the {planner.study.name} profile; {idle} have nothing to run on.")
+    rows = [planned.row.scores for planned in planner.rows.values()]
+    tables = {key: table.report for key, table in planner.study.tables.items()}
+    tidy_outputs(planner.places, planner.experiments, rows, tables)
+    unplanned = sum("not_run" in plan for plan in plans.values())
+    print(f"Planned {len(plans)} stages of the {planner.study.name} profile; {unplanned} have nothing to run on.")
     return plans, [path for experiment in planner.experiments.values() for path in experiment.given]
-
-
-def _remove_orphans(planner: Planner) -> None:
-    """A row or a table that was renamed or moved would stay among its old table's or report's inputs."""
-    places, tables = planner.places, planner.study.tables
-    wanted = {planned.row.scores for planned in planner.rows.values()}
-    wanted |= {places.part(table.report, key) for key, table in tables.items()}
-    scores = [folder for folder in places.root.glob("scores/*/*") if folder.is_dir()]
-    for folder in {*scores, *(record.parent for record in places.root.glob(f"parts/*/*/{RECORD}"))} - wanted:
-        shutil.rmtree(folder)

@@ -13,7 +13,7 @@ from hohonet_pipeline.config.study import Study
 from hohonet_pipeline.core.places import Places
 from hohonet_pipeline.resolve.keeping import stored_experiments
 from hohonet_pipeline.resolve.planning import Planner
-from hohonet_pipeline.resolve.plans import Envelope
+from hohonet_pipeline.resolve.plans import PlanFile
 from hohonet_pipeline.stages import train
 from hohonet_pipeline.stages.reads import with_noted
 from hohonet_pipeline.stages.store import REPLACED, Receipt, Store, outputs
@@ -60,12 +60,12 @@ def _planner(profile: str) -> Planner | None:
     return Planner(Study(profile=profile)) if profile in Study().parameters.profiles else None
 
 
-def _used(name: str, envelope: Envelope, places: Places) -> set[str] | None:
+def _used(name: str, file: PlanFile, places: Places) -> set[str] | None:
     """The keys of its present outputs and of what it would train now. None if its cache is not here to tell."""
     used = {receipt.key for receipt in outputs(places.trained(name)["runs"]).values()}
-    if envelope.get("stage") != train.__name__:
+    if file.get("stage") != train.__name__:
         return used
-    plan, code = train.Plan.model_validate(envelope["plan"]), digest(with_noted(f"train/{name}", envelope["code"]))
+    plan, code = train.Plan.model_validate(file["plan"]), digest(with_noted(f"train/{name}", file["code"]))
     if not (plan.cache / DESCRIPTION).is_file():
         return None
     return used | {train.training_of(plan, member, code).key for member in plan.members}

@@ -17,8 +17,8 @@ from hohonet.errors import HohonetError
 from hohonet.files import digest, write_text
 from hohonet_pipeline.core.code_files import PACKAGES, is_users, path_of
 from hohonet_pipeline.core.hashing import files_below, is_listing, stamp
-from hohonet_pipeline.core.workspace import CODE, resolve_always
-from hohonet_pipeline.resolve.damage import expose_damage
+from hohonet_pipeline.core.workspace import CODE, require_current_graph
+from hohonet_pipeline.resolve.housekeeping import expose_damage
 from hohonet_pipeline.sources.manifest import read_manifest
 from hohonet_pipeline.sources.settings import read_sources
 from hohonet_pipeline.sources.state import fingerprint, is_here
@@ -32,7 +32,7 @@ CLOCK_TICK_NS = 20_000_000
 
 def resolve(anew: bool = False) -> None:
     """Write every stage's plan: from memory if nothing has changed, unless `anew`."""
-    resolve_always(Path())
+    require_current_graph(Path())
     expose_damage()
     if not anew and (memory := _current_memory()):
         for path, text in memory["plans"].items():

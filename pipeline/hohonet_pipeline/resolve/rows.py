@@ -19,7 +19,7 @@ from hohonet_pipeline.core.places import Places
 from hohonet_pipeline.reports.rows import Row
 from hohonet_pipeline.resolve.datasets import PlannedDataset
 from hohonet_pipeline.resolve.experiments import PlannedExperiment
-from hohonet_pipeline.resolve.plans import Envelope, not_run, planned
+from hohonet_pipeline.resolve.plans import PlanFile, not_run, planned
 from hohonet_pipeline.stages import score
 from hohonet_pipeline.stages.score import ADVICE
 
@@ -64,7 +64,7 @@ def _parts(dataset: str) -> dict[str, set[str]]:
 class PlannedRow:
     table: str
     row: Row
-    plan: Envelope
+    plan: PlanFile
 
 
 def plan_row(

@@ -3,17 +3,17 @@
 import json
 import re
 import shutil
-import time
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from hohonet.files import digest, sha256, write_bytes
+from hohonet.files import write_json, write_text
 from hohonet.git_ignore import ignore_in_git
+from hohonet_pipeline.core.places import RECORD, RUNS
 from hohonet_pipeline.reports import privacy
 from hohonet_pipeline.reports.pages import Markdown, write_page
 from hohonet_pipeline.stages.plan import StagePlan
-from hohonet_pipeline.tracking.publishing import Entry, Run, current_commit, files_in, publish_all
+from hohonet_pipeline.tracking.ids import RunIds
 
 PAGES = ("README.md", "results.csv", "published.md")
 _LINK = re.compile(r"(?P<escape>\\.)|\]\(")
@@ -22,7 +22,7 @@ _LINK = re.compile(r"(?P<escape>\\.)|\]\(")
 class Plan(StagePlan):
     title: str
     profile: str
-    tables: tuple[Path, ...]
+    tables: dict[Path, Path]  # each table's folder, and what the log stage wrote for it
     figures: tuple[Path, ...]
     datasets: dict[str, Path]  # by title
     real_parts: tuple[Path, ...]  # the figures and data reports of real datasets. A table says so itself
@@ -48,8 +48,6 @@ def run(plan: Plan) -> None:
     _write(plan, about, whole, is_private=bool(private))
     if is_split:
         privacy.bind(plan.out)
-    if runs := {part.name: table["run"] for part, table in about.items() if table["run"]}:
-        _publish(plan, whole, runs)
     print(f"The report is {whole / 'README.md'}")
     if is_split:
         print(f"Git ignores it. {plan.out}, which git takes, has only the parts that owe nothing to real data.")
@@ -58,16 +56,21 @@ def run(plan: Plan) -> None:
 def _write(
     plan: Plan, about: dict[Path, Any], out: Path, left_out: Collection[Path] = (), is_private: bool = False
 ) -> None:
-    joined = shutil.ignore_patterns("README.md", "results.csv", "about.json")
+    joined = shutil.ignore_patterns("README.md", "results.csv", "about.json", RECORD, RUNS)
     shown = [part for part in plan.parts if part not in left_out]
     for part in shown:
         ignore = None if part in plan.datasets.values() else joined
         shutil.copytree(part, out / part.name, ignore=ignore, copy_function=shutil.copyfile, dirs_exist_ok=True)
-    results = {part: (part / "results.csv").read_bytes().splitlines(keepends=True) for part in plan.tables}
-    lines = [line for part in shown for line in results.get(part, [])[1:]]
-    write_bytes(out / "results.csv", b"".join([*next(iter(results.values()), [])[:1], *lines]))
+    ids = {part: RunIds(plan.tables.get(part)) for part in plan.parts}
+    for part in (part for part in shown if part in plan.tables):
+        write_json(out / part.name / RECORD, ids[part].in_record(json.loads((part / RECORD).read_bytes())))
+    results = {
+        part: ids[part].in_text((part / "results.csv").read_bytes().decode()).partition("\n") for part in plan.tables
+    }
+    headers = [header + "\n" for header, _, _ in results.values()]
+    write_text(out / "results.csv", "".join([*headers[:1], *(results[part][2] for part in shown if part in results)]))
 
-    sections = [_section(part) for part in shown if part not in plan.datasets.values()]
+    sections = [_section(part, ids[part]) for part in shown if part not in plan.datasets.values()]
     titles = [Markdown(section.partition("\n")[0].removeprefix("## ")) for section in sections]
     write_page(
         out / "README.md",
@@ -88,17 +91,9 @@ def _write(
         write_page(out / "published.md", "published.md.jinja", tables=tables)
 
 
-def _publish(plan: Plan, folder: Path, tables: dict[str, str]) -> None:
-    files = files_in(folder)
-    key = digest([plan.out.name, {name: sha256(path) for name, path in files.items()}])
-    tags = {"stage": "report", "profile": plan.profile, "commit": current_commit()}
-    run = Run(key, f"report {plan.out.name}", tags=tags, ended=time.time())
-    publish_all([Entry(run, files, links={f"table.{name}": table for name, table in tables.items()})])
-
-
-def _section(part: Path) -> Markdown:
+def _section(part: Path, ids: RunIds) -> Markdown:
     """The part's page, with its links going through its folder."""
-    page = (part / "README.md").read_text(encoding="utf-8").strip()
+    page = ids.in_text((part / "README.md").read_text(encoding="utf-8").strip())
     return Markdown(_LINK.sub(lambda match: match["escape"] or f"]({part.name}/", page))
 
 

@@ -17,25 +17,25 @@ PLACEHOLDERS = {".json": "{}\n", ".csv": EMPTY_CURVE}
 def run_stage(path: Path, forced_at: float | None = None) -> None:
     if not path.is_file():
         raise HohonetError(f"there is no plan at {path}; `dvc repro resolve` writes it")
-    envelope = json.loads(path.read_bytes())
-    if reason := envelope.get("not_run"):
-        _write_placeholders(map(Path, envelope["outputs"]), reason)
+    planned = json.loads(path.read_bytes())
+    if reason := planned.get("not_run"):
+        _write_placeholders(map(Path, planned["outputs"]), reason)
         print(f"Not run: {reason}")
         return
     # Once all of it is loaded and checked, no edit can reach this process. Its workers load theirs later.
-    code, name = envelope["code"], f"{path.parent.name}/{path.stem}"
+    code, name = planned["code"], f"{path.parent.name}/{path.stem}"
     require_unchanged(code)
     with watching(name, code):
         for module in modules_in(code):
             import_module(module)
         require_unchanged(code)
-        stage = import_module(envelope["stage"])
+        stage = import_module(planned["stage"])
         if stage.__name__.endswith(".train"):
             from hohonet_pipeline.stages.foresight import refuse_overlapping_scores
 
             refuse_overlapping_scores(path)
-        about = {"stage": name, "code": code, "identity": digest(envelope), "forced_at": forced_at}
-        stage.run(stage.Plan.model_validate(envelope["plan"] | about))
+        about = {"stage": name, "code": code, "identity": digest(planned), "forced_at": forced_at}
+        stage.run(stage.Plan.model_validate(planned["plan"] | about))
         ran = code_run(code)
     require_unchanged(ran)
     require_unchanged({file: fingerprint for file, fingerprint in code.items() if file in ran})

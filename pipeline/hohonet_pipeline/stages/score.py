@@ -1,5 +1,6 @@
 """Score one row of a table: every fold, seed and protocol, sample by sample."""
 
+import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,7 @@ from hohonet.tasks.saved import SavedPredictions
 from hohonet.training.evaluator import ScoredPanoramas, evaluate
 from hohonet.training.seeing import seen_by
 from hohonet_pipeline.core.environment import environment, versions
+from hohonet_pipeline.core.places import TRAININGS
 from hohonet_pipeline.stages.plan import Member, StagePlan
 
 ADVICE = "Change its `train_on` or `test_on`, or give its entry `allow_overlap: true` to score it with a mark"
@@ -38,6 +40,7 @@ class Plan(StagePlan):
     predictions: tuple[Path, int, str] | None  # a folder to score in place of the models, its height and its digest
     cache: Path
     models: Path
+    runs: Path
     out: Path
     allow_overlap: bool
     trained_on: tuple[Path, tuple[str, ...]] | None  # the cache and the splits, if the models were trained here
@@ -82,6 +85,8 @@ def run(plan: Plan) -> None:
     # Saved predictions and the authors' weights do not say what they come from.
     about["synthetic_models"] = bool(records) and all(is_synthetic for is_synthetic, _ in records.values())
     write_json(plan.out / "about.json", about)
+    trained_on = Cache(folder).description if plan.trained_on and (folder := plan.trained_on[0]).is_dir() else None
+    write_json(plan.out / TRAININGS, {"runs": json.loads(plan.runs.read_bytes()), "data": trained_on})
 
 
 def _checked_records(plan: Plan, cache: Cache) -> Iterator[tuple[str, tuple[bool, Overlap]]]:

@@ -1,4 +1,4 @@
-"""Build one table from its rows' scores, and publish its runs to MLflow."""
+"""Build one table as a pure function of its rows' scores: its page, figures, LaTeX, cells, lineage and runs."""
 
 import math
 from pathlib import Path
@@ -7,15 +7,15 @@ from typing import Any
 from hohonet.files import write_json
 from hohonet.tasks.summary import OVERALL
 from hohonet_pipeline.config.tables import Table
+from hohonet_pipeline.core.places import RUNS
 from hohonet_pipeline.reports.cells import LEAKED, Measured, quoted_cells, write_results
 from hohonet_pipeline.reports.claims import judge_claims
 from hohonet_pipeline.reports.grids import make_grids
-from hohonet_pipeline.reports.origins import write_origins
+from hohonet_pipeline.reports.lineage import write_lineage
 from hohonet_pipeline.reports.rows import Row
-from hohonet_pipeline.reports.runs import publish_rows, table_run
+from hohonet_pipeline.reports.runs import describe_runs
 from hohonet_pipeline.reports.section import write_section
 from hohonet_pipeline.stages.plan import StagePlan
-from hohonet_pipeline.tracking.publishing import files_in, publish_all
 
 
 class Plan(StagePlan):
@@ -31,19 +31,15 @@ class Plan(StagePlan):
 
 def run(plan: Plan) -> None:
     table = Measured(plan.name, plan.table, plan.rows, plan.as_published, plan.speed)
-    publish_rows(table, plan.profile)
+    write_json(plan.out / RUNS, [entry.to_json() for entry in describe_runs(table, plan.profile, plan.identity)])
     cells = table.cells()
     write_results(plan.out / "results.csv", cells)
     write_section(table, cells, judge_claims(table), plan.out)
-    write_origins(plan.out, table, plan.profile)
-    entry = table_run(table, plan.profile, plan.identity)
-    entry.artifacts = files_in(plan.out)
-    publish_all([entry] if table.results else [])
+    write_lineage(plan.out, table, plan.profile)
 
     quoted = make_grids(plan.table.views, quoted_cells(plan.name, table.metrics), table.metrics, networks={})
     about = {
         "title": plan.table.title,
-        "run": entry.run.key if table.results else None,
         "synthetic": [result.data["synthetic"] for result in table.results.values()],
         "published": [grid.without_empty_columns().markdown() for grid in quoted],
         "private": any(result.is_private for result in table.results.values()),

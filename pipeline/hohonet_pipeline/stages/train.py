@@ -26,6 +26,7 @@ from hohonet_pipeline.tracking.publishing import Run
 class Plan(StagePlan):
     name: str
     model: dict[str, Any]
+    baseline: bool = False  # it takes no steps, and so no GPU
     recipe: Recipe
     members: tuple[Member, ...]
     train_on: tuple[str, ...]
@@ -42,7 +43,7 @@ def run(plan: Plan) -> None:
     So a stopped stage goes on, as does one with more seeds, or whose cache changed in nothing that it read.
     """
     store = Store(plan.store)
-    if is_watching() and plan.model["name"] != "blind":
+    if is_watching() and not plan.baseline:
         parse_architecture(plan.model).build()  # the files that this opens belong to the key from the first step
     processes = Environment.read().HOHONET_TRAIN_PROCESSES
     if processes > 1 and not distributed.is_torchelastic_launched() and _has_steps_left(plan, store):
@@ -63,7 +64,7 @@ def training_of(plan: Plan, member: Member, code: str) -> Training:
 
 def _has_steps_left(plan: Plan, store: Store) -> bool:
     keys = (training_of(plan, member, digest(code_run(plan.code))).key for member in plan.members)
-    return plan.model["name"] != "blind" and not all(_reusable(plan, store, key) for key in keys)
+    return not plan.baseline and not all(_reusable(plan, store, key) for key in keys)
 
 
 def _reusable(plan: Plan, store: Store, key: str) -> Receipt | None:

@@ -87,6 +87,5 @@ class Training:
         return run
 
     def _environment(self, device: str) -> dict[str, str]:
-        is_blind = self.config.name == "blind"  # it only takes averages
-        target = pick_device("cpu" if is_blind else device)
-        return environment(target, pick_dtype("fp32" if is_blind else self.recipe.precision, target))
+        target = pick_device("cpu" if self.config.is_baseline else device)
+        return environment(target, pick_dtype("fp32" if self.config.is_baseline else self.recipe.precision, target))

@@ -1,7 +1,7 @@
 """MLflow, as stages see it. They describe their runs; publishing one is repeatable, and may happen any time later.
 
 So a short stage never pays for importing MLflow, and a server that is down costs no training and no table. No result
-depends on this module or on what it imports, so stages take all that they need of `logbook` from here.
+depends on this module or on what it imports, so stages take all that they need of this package from here.
 """
 
 import sys
@@ -13,8 +13,8 @@ from hohonet.errors import HohonetError
 from hohonet.files import sha256
 from hohonet_pipeline.tracking.commit import current_commit
 from hohonet_pipeline.tracking.kept import KEPT, count_kept, forget, keep, kept_entries
-from hohonet_pipeline.tracking.runs import Entry, Run, files_in
-from hohonet_pipeline.tracking.tracker import PARENT, Logged, Tracker
+from hohonet_pipeline.tracking.runs import PARENT, Entry, Run, files_in
+from hohonet_pipeline.tracking.tracker import Logged, Tracker
 
 __all__ = [
     "PARENT",
@@ -102,6 +102,6 @@ class LiveRun:
             self.updated = time.monotonic()
 
     def finish(self) -> None:
-        """A short training is left to its table, which publishes many for one import of MLflow."""
+        """A short training is left to its table's log stage, which publishes many for one import of MLflow."""
         if self.is_long:
             publish_or_keep(self.run)

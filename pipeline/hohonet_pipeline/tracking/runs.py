@@ -10,6 +10,7 @@ from hohonet.git_ignore import ignore_in_git
 from hohonet_pipeline.core.process import real_workspace
 
 STORE = real_workspace() / "tracking"
+PARENT = "mlflow.parentRunId"  # the tag by which MLflow nests one run under another
 
 
 @dataclass
@@ -42,6 +43,19 @@ class Entry:
     checkpoint: Path | None = None
     sha256: str | None = None  # of the checkpoint that the run made; a file with another is not logged
     links: dict[str, str] = field(default_factory=dict)  # tags that are to hold another run's id, with that run's key
+
+    def to_json(self) -> dict[str, Any]:
+        """It names its files, and does not hold them."""
+        files = {name: path.as_posix() for name, path in self.artifacts.items()}
+        checkpoint = self.checkpoint and self.checkpoint.as_posix()
+        return vars(self) | {"run": vars(self.run), "artifacts": files, "checkpoint": checkpoint}
+
+    @classmethod
+    def from_json(cls, values: dict[str, Any]) -> "Entry":
+        """Files that are not here, as before a `dvc pull`, are left out."""
+        files = {name: Path(path) for name, path in values["artifacts"].items() if Path(path).is_file()}
+        checkpoint = Path(path) if (path := values["checkpoint"]) and Path(path).is_file() else None
+        return cls(Run(**values["run"]), files, checkpoint, values["sha256"], values["links"])
 
 
 def make_store() -> None:

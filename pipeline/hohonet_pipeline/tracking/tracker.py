@@ -24,7 +24,6 @@ KIND = {"mlflow.experimentKind": "custom_model_development"}
 SECONDS_TO_ANSWER = 5
 WEB = ("http:", "https:")
 UNKNOWN_HOST = "Invalid Host header"  # how a server's refusal of a host name begins
-PARENT = "mlflow.parentRunId"
 # MLflow's limits on a parameter's value, a tag's, and the name of either, of a metric or of a run.
 LONGEST_PARAM, LONGEST_TAG, LONGEST_NAME = 6000, 8000, 250
 

@@ -102,7 +102,7 @@ def _lines(found: Values) -> Iterator[tuple[str, str]]:
         yield "speed", _file(speed)
         yield "", f"the network with fresh weights, on {speed['device']}"
     yield "run", _run(found["run"])
-    yield "commit", f"{found['commit']} built the table"
+    yield "commit", f"{found['commit']} built the table" if found["commit"] else "unknown until the table is logged"
     for member in found["members"]:
         yield from _member(found, member)
     for number, (name, value) in enumerate(item for item in found["parameters"].items() if item[1] != {}):
@@ -155,5 +155,9 @@ def _file(file: Values, digest: str = "sha256") -> str:
 
 
 def _run(run: Values) -> str:
-    known = "MLflow was away; search it for" if run["id"].startswith("key:") else f"id {run['id']} "
+    known = (
+        "not yet logged when this was written; search MLflow for"
+        if run["id"].startswith("key:")
+        else f"id {run['id']} "
+    )
     return f"\"{run['name']}\"  {known} tags.key = '{run['key']}'"

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import platform
+import re
 import subprocess
 import sys
 from collections import defaultdict
@@ -16,7 +17,7 @@ from hohonet.files import digest, sha256, write_json
 from hohonet_pipeline.checks.lineage.finding import PARAMS, Traced, Values, records
 from hohonet_pipeline.core.environment import VERSION, versions
 from hohonet_pipeline.core.fingerprints import changed_files
-from hohonet_pipeline.core.places import RECORD
+from hohonet_pipeline.core.yaml_text import parse_yaml
 from hohonet_pipeline.sources.manifest import describe
 from hohonet_pipeline.sources.state import fingerprint
 
@@ -28,7 +29,7 @@ SETTINGS = ("CUDA_VISIBLE_DEVICES", "OMP_NUM_THREADS", "ONEDNN_MAX_CPU_ISA", "AT
 _ASK = """
 import json
 from hohonet.devices import pick_device, pick_dtype
-from hohonet_pipeline.environment import environment
+from hohonet_pipeline.core.environment import environment
 print(json.dumps(environment(pick_device(), pick_dtype("auto", pick_device()))))
 """
 
@@ -60,9 +61,8 @@ def plans_of(traced: Traced) -> dict[str, Path]:
 
 def why_stale(traced: Traced) -> Iterator[str]:
     """This asks dvc.lock: `dvc status` waits for a running pipeline, and calls all stale where plans are absent."""
-    record = (traced.folder / RECORD).read_bytes()
     for folder, other in records(traced.table["profile"]):
-        if other["table"] == traced.table["table"] and (folder / RECORD).read_bytes() != record:
+        if other["table"] == traced.table["table"] and _runs_of(other) != _runs_of(traced.table):
             yield f"{folder} is from another run of this table"
     lock = _lock(traced)
     if lock and _md5(PARAMS) not in lock:
@@ -70,7 +70,7 @@ def why_stale(traced: Traced) -> Iterator[str]:
     stages = defaultdict(list)
     for stage, path in plans_of(traced).items():
         is_given = stage.startswith("train@") and traced.row["kind"] == "predictions"
-        for reason in _changes(path, lock) if path.is_file() and not is_given else ():
+        for reason in _changes(stage, path, lock) if path.is_file() and not is_given else ():
             stages[reason].append(stage)
     yield from (f"{', '.join(names)}: {reason}" for reason, names in stages.items())
 
@@ -82,23 +82,36 @@ def why_unchecked(traced: Traced) -> Iterator[str]:
         yield "the code, since the plans are absent; `dvc repro resolve` writes them"
 
 
-def _changes(path: Path, lock: str) -> Iterator[str]:
-    envelope = _load(path)
-    if "not_run" in envelope:
+def _runs_of(table: Values) -> list[str | None]:
+    return [row.get("run", {}).get("key") for row in table["rows"]]
+
+
+def _changes(stage: str, path: Path, lock: str) -> Iterator[str]:
+    file = _load(path)
+    if "not_run" in file:
         yield "it is now planned as not run"
-    if "not_run" in envelope or envelope["stage"].endswith(".absent"):
+    if "not_run" in file or file["plan"].get("content") is not None:
         return
-    plan = envelope["plan"]
-    yield from (f"{file} has changed since this stage was planned" for file in changed_files(envelope["code"])[:1])
-    if lock and _md5(path) not in lock:
+    plan = file["plan"]
+    yield from (f"{file} has changed since this stage was planned" for file in changed_files(file["code"])[:1])
+    if lock and not _is_locked(stage, path, lock):
         yield "its settings, code or data have changed since it ran"
-    if envelope["stage"].endswith(".locate") and fingerprint(Path(), plan["source"]) not in (None, plan["settings"]):
+    if plan.get("settings") and fingerprint(Path(), plan["source"]) not in (None, plan["settings"]):
         yield f"the files or settings of {plan['source']} have changed; the next run looks at them again"
     for name, checksum in plan.get("weights", {}).values():
         if file_state({"path": name, "sha256": checksum}) == OTHER:
             yield f"{name} has changed"
     if (given := plan.get("predictions")) and Path(given[0]).is_dir():
         yield from [f"{given[0]} has changed"] * (describe(Source(Path(given[0])), memo=None)["sha256"] != given[2])
+
+
+def _is_locked(stage: str, plan: Path, lock: str) -> bool:
+    """Whether the stage last ran from this plan. Only its own lines are parsed, since all would take seconds."""
+    lines = re.search(rf"^  {re.escape(stage)}:\n(?:   .*\n)+", lock, re.MULTILINE)
+    ran = parse_yaml(lines[0], LOCK)[stage] if lines else {}
+    if params := ran.get("params", {}).get(plan.as_posix()):
+        return params.items() <= _load(plan).items()
+    return any(dep.get("md5") == _md5(plan) for dep in ran.get("deps", ()))
 
 
 def _lock(traced: Traced) -> str:

@@ -13,6 +13,7 @@ from hohonet.files import check_version
 from hohonet.settings import unknown
 from hohonet_pipeline.core.places import FORMAT_VERSION, RECORD, Places
 from hohonet_pipeline.core.yaml_text import parse_yaml
+from hohonet_pipeline.tracking.ids import RunIds
 
 PARAMS = Path("params.yaml")
 NUMBERS = {"value": float, "low": float, "high": float, "n": int}
@@ -63,7 +64,7 @@ def current_profile() -> str:
 def records(profile: str) -> list[tuple[Path, Values]]:
     """Those of the tables' own stages, then the reports' copies. A report in git needs no `dvc pull`."""
     paths = [*sorted(Places(profile).root.glob(f"parts/*/*/{RECORD}")), *sorted(Path("reports").glob(f"*/*/{RECORD}"))]
-    found = [(path.parent, _read(path)) for path in paths]
+    found = [(path.parent, _ids(path.parent).in_record(_read(path))) for path in paths]
     return [(folder, record) for folder, record in found if record["profile"] == profile]
 
 
@@ -124,6 +125,11 @@ def _plain(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).removeprefix("'")
 
 
+def _ids(folder: Path) -> RunIds:
+    """Of a table's own folder. A report's copy holds its ids already."""
+    return RunIds(Places(folder.parts[1]).log(*folder.parts[-2:]) if folder.parts[0] == "data" else None)
+
+
 def _read(path: Path) -> Values:
     try:
         record: Values = json.loads(path.read_bytes())
@@ -136,11 +142,12 @@ def _read(path: Path) -> Values:
 def _lines(folder: Path) -> list[Values]:
     """A report has one results.csv for all its tables."""
     path = folder / "results.csv" if (folder / "results.csv").is_file() else folder.parent / "results.csv"
+    ids = _ids(folder)
     with path.open(encoding="utf-8-sig", newline="") as file:
         reader = csv.DictReader(file)
         if not {"table", "row", "run_id", *NUMBERS} <= set(reader.fieldnames or ()):
             raise HohonetError(f"{path} is not as the pipeline wrote it; `hohonet run` restores it")
-        return list(reader)
+        return [line | {"run_id": ids.in_text(line["run_id"] or "")} for line in reader]
 
 
 def _cell(line: Values) -> Values:

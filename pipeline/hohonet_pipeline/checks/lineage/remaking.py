@@ -24,7 +24,7 @@ def remake(traced: Traced) -> None:
     with pipeline_session():
         _repro(*(f"prepare@{key}" for key in datasets_of(traced)))
         _repro(*ANEW, *stages)
-        _repro(f"table@{table}")
+        _repro(f"log@{table}")
         # Any other table that is absent would have to be trained for.
         if _has_every_part(traced):
             _repro("--single-item", f"report@{traced.table['report']}")
@@ -40,7 +40,7 @@ def differences(before: Traced, after: Traced) -> Iterator[str]:
 
 def _has_every_part(traced: Traced) -> bool:
     plan = json.loads(traced.places.plan("report", traced.table["report"]).read_bytes())["plan"]
-    return all(Path(part).is_dir() for part in (*plan["tables"], *plan["figures"], *plan["datasets"].values()))
+    return all(Path(part).exists() for part in (*plan["tables"].values(), *plan["figures"], *plan["datasets"].values()))
 
 
 def _repro(*arguments: str) -> None:

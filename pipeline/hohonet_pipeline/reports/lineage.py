@@ -8,14 +8,14 @@ from hohonet_pipeline.core.environment import environment_in
 from hohonet_pipeline.core.places import FORMAT_VERSION, KEPT, RECORD
 from hohonet_pipeline.reports.cells import Measured
 from hohonet_pipeline.reports.rows import Result, Row
-from hohonet_pipeline.tracking.publishing import current_commit
 
 
-def write_origins(out: Path, table: Measured, profile: str) -> None:
+def write_lineage(out: Path, table: Measured, profile: str) -> None:
+    """Write the table's record. Its commit and its runs' ids are known only once it is logged."""
     speed = {name: value for name, value in (table.speed or {}).items() if name != "rows"}
-    origins = {"format_version": FORMAT_VERSION, "profile": profile, "table": table.name, "report": table.table.report}
-    origins |= {"commit": current_commit(), "rows": [_row(table, row, speed) for row in table.rows]}
-    write_json(out / RECORD, origins)
+    record = {"format_version": FORMAT_VERSION, "profile": profile, "table": table.name, "report": table.table.report}
+    record |= {"commit": None, "rows": [_row(table, row, speed) for row in table.rows]}
+    write_json(out / RECORD, record)
 
 
 def _row(table: Measured, row: Row, speed: dict[str, Any]) -> dict[str, Any]:

@@ -1,18 +1,37 @@
-"""Finding outputs that were changed in place.
+"""Putting the outputs in order before DVC looks at them. No plan depends on any of this.
 
-An output is a hard link into DVC's cache, so damage to one is damage to both. DVC trusts its cache, and would restore
-the damaged file and call it up to date.
+DVC overlooks three things: an output that no stage makes any more, a training that exists only as an output, and damage
+to an output that is a hard link into its cache, which it would restore from there and call up to date.
 """
 
 import os
+import shutil
 import sys
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from hohonet_pipeline.core.hashing import files_below
+from hohonet_pipeline.core.places import RECORD, Places
 from hohonet_pipeline.reports.privacy import unbind_outdated
+from hohonet_pipeline.stages.store import Store
 
 LAST_LOOK = Path(".dvc/tmp/hohonet.looked")
 NOT_OUTPUTS = ("raw", "plan", "store")
+
+
+def tidy_outputs(places: Places, experiments: Iterable[str], rows: Iterable[Path], tables: Mapping[str, str]) -> None:
+    """Store the trainings that were pulled, and remove what renamed rows and moved tables left among others' inputs.
+
+    `rows` are the folders of the rows' scores, and `tables` gives each table's report.
+    """
+    for key in experiments:  # before DVC deletes the outputs of any that is now stale
+        Store(places.store(key)).take_in(places.trained(key)["models"], places.trained(key)["runs"])
+    wanted = {*rows, *(places.part(report, key) for key, report in tables.items())}
+    made = {*places.root.glob("scores/*/*/"), *(record.parent for record in places.root.glob(f"parts/*/*/{RECORD}"))}
+    for folder in made - wanted:
+        shutil.rmtree(folder)
+    for log in set(places.root.glob("logged/*/*.json")) - {places.log(report, key) for key, report in tables.items()}:
+        log.unlink()
 
 
 def expose_damage() -> None:
