@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from hohonet.errors import HohonetError
 from hohonet.geometry import sphere
-from hohonet.geometry.layout import ASSUMED_CAMERA_HEIGHT, Layout, wall_distances
+from hohonet.geometry.layout import ASSUMED_CAMERA_HEIGHT, MAX_CORNERS, Layout, wall_distances
 from hohonet.geometry.polygons import meeting_points, room_yaw, snap
 
 MIN_WIDTH, MAX_WIDTH = 8, 16384
