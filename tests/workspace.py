@@ -1,5 +1,6 @@
 """A copy of the project in which the real DVC runs the real pipeline."""
 
+import copy
 import json
 import os
 import re
@@ -58,6 +59,17 @@ class Workspace:
         folder.mkdir()
         workspace.folder, workspace.environment = folder, _environment(folder, sites)
         workspace.run("hohonet", "init", ".")
+        return workspace
+
+    def copy(self, folder):
+        """With all that it has built, so that tests which change it do not depend on their order."""
+        subprocess.run(["cp", "-a", self.folder, folder], check=True)  # it keeps DVC's hard links
+        return self.moved_to(folder)
+
+    def moved_to(self, folder):
+        workspace = copy.copy(self)
+        workspace.folder = folder
+        workspace.environment = {k: v.replace(str(self.folder), str(folder)) for k, v in self.environment.items()}
         return workspace
 
     def run(self, *command, check=True):

@@ -14,7 +14,7 @@ from hohonet.files import write_json
 from hohonet.models.checkpoints import load_checkpoint, save_checkpoint
 from hohonet_pipeline.config.study import Study
 from hohonet_pipeline.resolve.planning import Planner
-from hohonet_pipeline.stages import report, table
+from hohonet_pipeline.stages import report
 from hohonet_pipeline.stages.foresight import refuse_overlapping_scores
 from hohonet_pipeline.stages.runner import run_stage
 from workspace import PROJECT
@@ -112,10 +112,7 @@ class SmallStudy:
 
 
 @pytest.fixture
-def study(synthetic_cache, monkeypatch):
-    # MLflow would take most of the time. Runs then go by their keys, as they do while its server is away.
-    for module in (table, report, "hohonet_pipeline.reports.runs"):
-        monkeypatch.setattr(f"{getattr(module, '__name__', module)}.publish_all", lambda entries: {})
+def study(synthetic_cache):
     return SmallStudy(synthetic_cache("stanford2d3d"))
 
 

@@ -1,12 +1,16 @@
-"""What the real DVC reruns after each kind of change. The tests share one small study, and run in order."""
+"""What the real DVC reruns after each kind of change. Each test has its own copy of one small study."""
 
+import csv
+import io
 import json
 import os
 import re
+import shlex
 
 import pytest
+from ruamel.yaml import YAML
 
-from workspace import Workspace
+from workspace import PROJECT, Workspace
 
 NEW_MODEL = """
 import torch
@@ -29,42 +33,40 @@ class Tiny(Network):
 """
 
 
+PLAN = "data/demo/plan/train/first.json"
+TO_THE_REPORT = ("table@depth", "log@depth", "report@main", "publish@main")
+
+
+def changes(study):
+    """By training, the parameters that `dvc status` says have changed."""
+    status = json.loads(study.run("dvc", "status", "--json", "train").stdout)
+    return {stage: next(iter(reasons[0]["changed deps"].values())) for stage, reasons in status.items()}
+
+
 def trainings(stages):
     return {stage.removeprefix("train@") for stage in stages if stage.startswith("train@")}
 
 
 @pytest.fixture(scope="module")
-def study(tmp_path_factory):
-    workspace = Workspace(tmp_path_factory.mktemp("study"), "demo")
-    model = {"name": "hohonet", "backbone": "resnet18", "height": 32, "channels": 16, "feed_forward": 16, "latent": 8}
-    depth = {"like": "small", "data": "homes", "table": "depth"}
-    homes = {"homes": 7, "panoramas": 1, "height": 32}
+def built(tmp_path_factory):
+    workspace = Workspace(tmp_path_factory.mktemp("study"), "demo").shrink(steps=1)
     with workspace.params() as params:
-        params["datasets"] = {
-            "homes": {
-                "format": "stanford2d3d",
-                "report": "main",
-                "origin": "synthetic",
-                "heights": [32],
-                "homes": homes,
-            }
-        }
-        params["templates"] = {"small": {"task": "depth", "model": model, "recipe": {"steps": 1, "pretrained": False}}}
-        params["experiments"] = {
-            "first": depth | {"row": "First"},
-            "blind": depth | {"row": "Blind", "model": {"name": "blind"}},
-        }
-        params["tables"] = {"depth": params["tables"]["quick-depth"] | {"report": "main"}}
-        params["reports"] = {"main": params["reports"]["main"]}
-        params["profiles"] = {"demo": {}, "smoke": {"datasets": {"homes": {"origin": "none"}}}}
-        params |= {"reuses": {}, "timed": [], "figures": []}
+        del params["experiments"]["second"]
+        params["templates"]["small"]["model"]["backbone"] = "simple"
+        params["profiles"]["smoke"] = {"datasets": {"homes": {"origin": "none"}}}
     assert trainings(workspace.repro()) == {"first", "blind"}
+    workspace.commit()
     return workspace
 
 
-def test_a_second_run_does_nothing(study):
-    assert study.repro() == set()
-    assert "Nothing that the plans depend on has changed" in study.output
+@pytest.fixture
+def study(built, tmp_path):
+    return built.copy(tmp_path / "study")
+
+
+def test_a_second_run_does_nothing(built):
+    assert built.repro() == set()
+    assert "Nothing that the plans depend on has changed" in built.output
 
 
 def test_a_docstring_reruns_nothing(study):
@@ -101,27 +103,31 @@ def test_force_trains_again(study, command):
     assert json.loads(runs.read_bytes())["seed0"]["started"] > before
 
 
-def test_a_learning_rate_reruns_its_experiment_alone(study):
+def test_a_learning_rate_is_named_by_dvc_and_reruns_its_experiment_alone(study):
     with study.params() as params:
         params["experiments"]["first"]["recipe"] = {"learning_rate": 0.01}
-    assert study.repro() == {"train@first", "score@first", "table@depth", "report@main"}
+    study.repro("resolve")
+    assert changes(study) == {"train@first": {"recipe": "modified"}}
+    difference = json.loads(study.run("dvc", "params", "diff", "--deps", "--json").stdout)
+    assert {file: list(keys) for file, keys in difference.items()} == {PLAN: ["recipe.learning_rate"]}
+    assert study.repro() == {"train@first", "score@first", *TO_THE_REPORT}
+    locked = YAML(typ="safe").load(study.folder / "dvc.lock")["stages"]["train@first"]["params"][PLAN]
+    assert (locked["recipe"]["learning_rate"], locked["model"]["backbone"]) == (0.01, "simple")
 
 
-def test_another_seed_trains_only_the_new_one(study):
-    with study.params() as params:
-        params["seeds"] = 2
-    output = study.run("dvc", "repro", "train@first").stdout
-    assert ("seed0 is already trained" in output, "seed1 is already trained" in output) == (True, False)
-    assert len({path.read_bytes() for path in study.folder.glob("data/demo/models/first/*")}) == 2
-    with study.params() as params:
-        params["seeds"] = 1
+def test_lineage_says_that_a_training_was_kept_though_its_weights_are_the_same(study):
+    study.edit("hohonet/training/trainer.py", "\nfrom hohonet", "\nEDITED = 1\nfrom hohonet")
+    study.run("hohonet", "keep")
+    study.repro("table@depth")
+    assert study.output.count("seed0 is already trained") == 2
+    assert "changed: hohonet/training/trainer.py" in study.run("hohonet", "lineage", "depth", "first").stdout
 
 
 def test_a_new_model_is_one_file_and_one_entry_and_runs_alone(study):
     (study.folder / "hohonet/architectures/tiny.py").write_text(NEW_MODEL)
     with study.params() as params:
         params["experiments"]["tiny"] = params["experiments"]["blind"] | {"row": "=Tiny|<b>", "model": {"name": "tiny"}}
-    assert study.repro() == {"train@tiny", "score@tiny", "table@depth", "report@main"}
+    assert study.repro() == {"train@tiny", "score@tiny", *TO_THE_REPORT}
     assert "'=Tiny|<b>" in set(study.results("demo")["row"])
     assert r"=Tiny\|\<b\>" in (study.folder / "reports/demo/README.md").read_text()
 
@@ -136,31 +142,33 @@ def test_a_metric_or_the_report_retrains_nothing(study):
 
 
 @pytest.mark.parametrize(
-    ("file", "stale"),
-    [
-        ("models/columns.py", {"first"}),
-        ("tasks/depth/objective.py", {"first", "blind", "tiny"}),
-        ("training/trainer.py", {"first", "blind", "tiny"}),
-    ],
+    ("file", "stale"), [("models/columns.py", ["first"]), ("tasks/depth/objective.py", ["first", "blind"])]
 )
-def test_a_model_a_loss_or_the_trainer_makes_all_that_use_it_stale(study, file, stale):
+def test_a_model_or_a_loss_makes_all_that_use_it_stale(study, file, stale):
     study.edit(f"hohonet/{file}", "\nfrom hohonet", "\nEDITED = 1\nfrom hohonet")
+    refused = study.run("hohonet", "stage", PLAN, check=False)
+    assert (refused.returncode, f"{file} has changed since this stage was planned" in refused.stdout) == (1, True)
     study.repro("resolve")
-    status = study.run("dvc", "status").stdout
-    study.edit(f"hohonet/{file}", "\nEDITED = 1\n", "\n")
-    assert trainings(line.removesuffix(":") for line in status.splitlines()) == stale
+    assert changes(study) == {f"train@{name}": {"code_digest": "modified"} for name in stale}
 
 
-def test_a_stage_refuses_code_that_its_plan_does_not_name(study):
-    result = study.run("hohonet", "stage", "data/demo/plan/train/first.json", check=False)
-    assert result.returncode == 1
-    assert "trainer.py has changed since this stage was planned" in result.stdout
+@pytest.mark.slow
+def test_an_experiment_is_shown_and_applied_as_the_manual_says(study):
+    manual = (PROJECT / "docs/pipeline.md").read_text()
+    study.run("dvc", "exp", "run", "--name", "longer", "-S", "templates.small.recipe.steps=2")
+    scores = study.scores()
+    study.run("git", "reset", "--hard")
+    study.run("dvc", "checkout", "--force")
+    (show,) = re.findall(r"^dvc exp show .*", manual, re.MULTILINE)
+    header, *rows = csv.reader(io.StringIO(study.run(*shlex.split(show, comments=True), "--csv").stdout))
+    assert len(header) < 20
+    assert [row[header.index("templates.small.recipe.steps")] for row in rows if "longer" in row] == ["2"]
+    study.run("dvc", "exp", "apply", "longer")
+    assert (study.repro(), study.scores()) == (set(), scores)
 
 
 @pytest.mark.slow
 def test_the_command_beside_an_undertrained_row_trains_it_longer(study):
-    study.repro()
     command = re.search(r"- First: `(.+)`", (study.folder / "reports/demo/README.md").read_text())[1]
-    study.commit()
     study.run(*command.split())
     assert "10 steps" in (study.folder / "data/demo/parts/main/depth/README.md").read_text()

@@ -1,9 +1,5 @@
-"""One small study with every kind of row, through the real DVC and MLflow: at home, and in a teammate's clone.
+"""One small study with every kind of row, through the real DVC and MLflow: at home, and in a teammate's clone."""
 
-The tests share the two workspaces, and run in order.
-"""
-
-import copy
 import json
 import os
 import shlex
@@ -35,7 +31,7 @@ from pathlib import Path
 from hohonet_pipeline.runner import run_stage
 from hohonet_pipeline.study.resolving import write_plans
 write_plans()
-for stage in ("source", "prepare", "describe", "train", "score", "speed", "table", "report"):
+for stage in ("source", "prepare", "describe", "train", "score", "speed", "table", "log", "report", "publish"):
     for plan in sorted(Path("data/demo/plan", stage).glob("*.json")):
         run_stage(plan)
 """
@@ -47,9 +43,9 @@ COMMIT = ("git", "-c", "user.name=test", "-c", "user.email=test@example.org", "c
 def home(tmp_path_factory):
     outside = tmp_path_factory.mktemp("outside")
     workspace = Workspace(tmp_path_factory.mktemp("home"), "demo").shrink(steps=1)
-    workspace.copy, workspace.remote = outside / "secret-place", outside / "remote"
-    generate("stanford2d3d", workspace.copy, Homes(homes=7, panoramas=1, height=32, seed=5), workers=1)
-    (workspace.copy / SYNTHETIC_MARKER).unlink()
+    workspace.data, workspace.remote = outside / "secret-place", outside / "remote"
+    generate("stanford2d3d", workspace.data, Homes(homes=7, panoramas=1, height=32, seed=5), workers=1)
+    (workspace.data / SYNTHETIC_MARKER).unlink()
     with workspace.params() as params:
         params["datasets"]["own"] = {"format": "stanford2d3d", "source": "mine", "report": "main", "heights": [32]}
         row = {"like": "small", "data": "own", "table": "depth"}
@@ -66,10 +62,10 @@ def home(tmp_path_factory):
     network = parse_architecture(params["templates"]["small"]["model"] | {"tasks": ["depth"]}).build()
     save_checkpoint(network, given / "theirs.safetensors")
     (given / "saved").mkdir()
-    for name in prepare("stanford2d3d", Source(workspace.copy), outside / "cache", [32], workers=1).index["id"]:
+    for name in prepare("stanford2d3d", Source(workspace.data), outside / "cache", [32], workers=1).index["id"]:
         cv2.imwrite(str(given / f"saved/{name.replace('/', '_')}.depth.png"), np.full((32, 64), 2000, np.uint16))
 
-    workspace.run("hohonet", "source", "mine", workspace.copy)
+    workspace.run("hohonet", "source", "mine", workspace.data)
     with (workspace.folder / ".dvc/config").open("a") as config:
         config.write(f"['remote \"team\"']\n    url = {workspace.remote}\n")
     workspace.run("git", "add", ".", ":!given")
@@ -85,17 +81,22 @@ def home(tmp_path_factory):
 
 def cloned(home, folder):
     home.run("git", "clone", "--quiet", ".", folder)
-    workspace = copy.copy(home)
-    workspace.folder = folder
-    workspace.environment = {
-        name: value.replace(str(home.folder), str(folder)) for name, value in home.environment.items()
-    }
+    return home.moved_to(folder)
+
+
+@pytest.fixture
+def changed(home, tmp_path):
+    """A copy of `home` that a test may change, with its own copy of the dataset."""
+    workspace = home.copy(tmp_path / "home")
+    workspace.data = shutil.copytree(home.data, tmp_path / "secret-copy")
+    workspace.run("hohonet", "source", "mine", workspace.data)
+    assert workspace.repro() == {"source@own"}
     return workspace
 
 
-@pytest.fixture(scope="module")
-def clone(home, tmp_path_factory):
-    workspace = cloned(home, tmp_path_factory.mktemp("clone"))
+@pytest.fixture
+def clone(home, tmp_path):
+    workspace = cloned(home, tmp_path / "clone")
     workspace.run("dvc", "pull", "--remote", "team")
     return workspace
 
@@ -122,8 +123,8 @@ def run_named(client, name):
     return run
 
 
-def test_every_measured_cell_is_traced_in_a_clone_with_no_plan_data_or_store(home, clone, lineage):
-    assert not [name for name in ("data/demo/plan", "data/demo/raw", "tracking") if (clone.folder / name).exists()]
+def test_every_measured_cell_is_traced_in_a_clone_with_no_data_or_store(home, clone, lineage):
+    assert not [name for name in ("data/demo/raw", "tracking") if (clone.folder / name).exists()]
     cells = home.results("demo.private").dropna(subset="value")
     assert (len(cells), set(cells["metric"]) > {"fps", "mae"}) == (28, True)
     for cell in cells.itertuples():
@@ -131,7 +132,7 @@ def test_every_measured_cell_is_traced_in_a_clone_with_no_plan_data_or_store(hom
         (found,) = lineage(clone, cell.table, cell.row, *options)
         assert [entry["value"] for entry in found["cells"]] == [cell.value]
         assert (found["run"]["id"], found["stale"], found["not_pulled"]) == (cell.run_id, [], [])
-        assert found["not_checked"] == ["the code, since the plans are absent; `dvc repro resolve` writes them"]
+        assert found["not_checked"] == []
 
 
 def test_a_number_leads_to_its_checkpoints_commit_and_data(home, lineage):
@@ -197,13 +198,14 @@ def test_the_report_in_git_answers_before_anything_is_pulled(home, lineage, tmp_
     (found,) = lineage(cloned(home, tmp_path), "depth", "second")
     assert found["members"][0]["sha256"] == lineage(home, "depth", "second")[0]["members"][0]["sha256"]
     assert len(found["not_pulled"]) == 5
+    assert found["not_checked"] == ["the code, since the plans are absent; `dvc repro resolve` writes them"]
 
 
 @pytest.mark.parametrize(
     ("file", "reason"),
     [
         ("data/demo/models/second/seed0.safetensors", "seed0.safetensors is not the one that gave these numbers"),
-        ("data/demo/plan/train/second.json", "train@second: its settings, code or data have changed"),
+        ("data/demo/plan/score/second.json", "score@second: its settings, code or data have changed"),
         ("params.yaml", "params.yaml has changed"),
         ("hohonet/tasks/depth/objective.py", "train@second: hohonet/tasks/depth/objective.py has changed"),
     ],
@@ -246,22 +248,24 @@ def test_the_clone_rebuilds_the_report_without_the_data(home, clone, lineage):
     assert [lineage(clone, "depth", "again")[0][verdict] for verdict in ("stale", "not_checked")] == [[], []]
 
 
-def test_moving_a_dataset_reruns_nothing_and_its_path_reaches_no_output(home):
-    home.copy = home.copy.rename(home.copy.with_name("secret-shelf"))
-    home.run("hohonet", "source", "mine", home.copy)
-    assert home.repro() == set()
-    outputs = [path for folder in ("data/demo", "reports", "tracking") for path in (home.folder / folder).rglob("*")]
-    files = [path for path in [home.folder / "dvc.lock", *outputs] if path.is_file() and path.suffix != ".safetensors"]
+def test_moving_a_dataset_reruns_nothing_and_its_path_reaches_no_output(changed):
+    changed.data = changed.data.rename(changed.data.with_name("secret-shelf"))
+    changed.run("hohonet", "source", "mine", changed.data)
+    assert changed.repro() == set()
+    outputs = [path for folder in ("data/demo", "reports", "tracking") for path in (changed.folder / folder).rglob("*")]
+    files = [
+        path for path in [changed.folder / "dvc.lock", *outputs] if path.is_file() and path.suffix != ".safetensors"
+    ]
     assert not [path for path in files if b"secret-" in path.read_bytes()]
-    assert not [path for path in files if path.name == "MLmodel" and str(home.folder) in path.read_text()]
+    assert not [path for path in files if path.name == "MLmodel" and str(changed.folder) in path.read_text()]
 
 
-def test_an_experiment_changes_a_metric_and_its_curve_is_plotted(home):
-    home.run("dvc", "exp", "run", "table@depth", "-S", "+experiments.saved.test_on=[train]")
-    changed = json.loads(home.run("dvc", "metrics", "diff", "--json").stdout)["data/demo/metrics/depth.json"]
+def test_an_experiment_changes_a_metric_and_its_curve_is_plotted(changed):
+    changed.run("dvc", "exp", "run", "table@depth", "-S", "+experiments.saved.test_on=[train]")
+    changed = json.loads(changed.run("dvc", "metrics", "diff", "--json").stdout)["data/demo/metrics/depth.json"]
     assert {name.partition(".")[0] for name in changed} == {"Stanford2D3D: Saved"}
-    home.run("dvc", "plots", "show", "data/demo/curves/first.csv")
-    assert '"member": "fold2-seed0"' in (home.folder / "dvc_plots/index.html").read_text()
+    changed.run("dvc", "plots", "show", "data/demo/curves/first.csv")
+    assert '"member": "fold2-seed0"' in (changed.folder / "dvc_plots/index.html").read_text()
 
 
 @pytest.mark.slow
@@ -293,15 +297,15 @@ def test_results_pulled_after_planning_or_without_their_manifest_are_not_overwri
 
 
 @pytest.mark.slow
-def test_an_edited_copy_and_edited_weights_are_noticed(home, lineage):
-    picture = next(home.copy.rglob("*rgb.png"))
+def test_an_edited_copy_and_edited_weights_are_noticed(changed, lineage):
+    picture = next(changed.data.rglob("*rgb.png"))
     os.utime(picture, (1, 1))
-    assert "files or settings of mine have changed" in lineage(home, "depth", "second", as_json=False)
-    assert home.repro("prepare@own") == {"source@own"}
+    assert "files or settings of mine have changed" in lineage(changed, "depth", "second", as_json=False)
+    assert changed.repro("prepare@own") == {"source@own"}
 
     cv2.imwrite(str(picture), 255 - cv2.imread(str(picture)))
-    weights = home.folder / "given/theirs.safetensors"
+    weights = changed.folder / "given/theirs.safetensors"
     weights.unlink()
-    shutil.copyfile(home.folder / "data/demo/models/second/seed0.safetensors", weights)
-    assert "given/theirs.safetensors has changed" in lineage(home, "depth", "theirs", as_json=False)
-    assert home.repro("train@theirs") == {"source@own", "prepare@own", "train@theirs"}
+    shutil.copyfile(changed.folder / "data/demo/models/second/seed0.safetensors", weights)
+    assert "given/theirs.safetensors has changed" in lineage(changed, "depth", "theirs", as_json=False)
+    assert changed.repro("train@theirs") == {"source@own", "prepare@own", "train@theirs"}

@@ -1,6 +1,9 @@
 """One real `dvc repro` of the whole graph, under the smoke profile."""
 
 import re
+import shutil
+import subprocess
+import sys
 
 import pytest
 from mlflow import MlflowClient
@@ -51,6 +54,19 @@ def test_each_measured_cell_names_an_mlflow_run_that_holds_its_value(smoke):
     assert {"commit", "data", "source_sha256"} <= run.data.tags.keys()
     assert [artifact.path for artifact in client.list_artifacts(run_id)] == ["gallery.jpg"]
     assert len(client.get_metric_history(run.data.tags["training.fold2-seed0"], "loss")) == 2
+
+
+def test_a_table_is_made_from_its_scores_alone_and_loads_no_mlflow(smoke, tmp_path):
+    table = "data/smoke/parts/main/hohonet-2"
+    for name in ("plan", "scores/hohonet-2"):
+        shutil.copytree(smoke.folder / "data/smoke" / name, tmp_path / "data/smoke" / name)
+    program = "import sys; sys.modules['mlflow'] = None; from hohonet_pipeline.cli import main; main()"
+    command = [sys.executable, "-c", program, "stage", "data/smoke/plan/table/hohonet-2.json"]
+    subprocess.run(command, cwd=tmp_path, env=smoke.environment, check=True)
+    first, again = (
+        {file.name: file.read_bytes() for file in (root / table).iterdir()} for root in (smoke.folder, tmp_path)
+    )
+    assert first == again
 
 
 def test_afterwards_nothing_is_stale_and_git_sees_no_output(smoke):

@@ -213,14 +213,6 @@ def test_given_weights_are_watched_wherever_they_lie(study, tmp_path):
     assert not remembering.plans_are_current()
 
 
-def test_an_older_graph_gains_one_line(study):
-    graph = Path("dvc.yaml")
-    new = graph.read_text().replace("\n", "\r\n").encode()
-    graph.write_bytes(new.replace(b"    always_changed: true\r\n", b""))
-    assert "always_changed" in study.command("init", ".")
-    assert graph.read_bytes() == new
-
-
 def test_a_clone_without_the_data_does_not_overwrite_its_report(study):
     shutil.copytree(PROJECT / "tests/stored/lineage", "reports/demo/depth")
     with study.workspace.params() as params:

@@ -44,11 +44,11 @@ def row(tmp_path):
         overlap = {"seed0": {"scored": len(HOUSES), "pictures": seen, "housemates": 0, "complete": True}}
         about = {"checkpoints": {"seed0": label}, "data": data, "overlap": overlap}
         (folder / "about.json").write_text(json.dumps(about))
-        (folder / "runs.json").write_text("{}")
+        (folder / "trainings.json").write_text(json.dumps({"runs": {}, "data": None}))
         defaults = {"dataset": "Matterport3D", "network": "", "model": {}, "protocols": ["clip-10m"], "align": False}
         defaults |= {"counts": {}, "whole_dataset": 100, "all_folds": True, "guessed": "", "note": "", "not_run": None}
         defaults |= {"experiment": label, "data": "any", "trained_on": "any", "test_on": ["test"], "longer": ""}
-        defaults |= {"scores": folder, "runs": folder / "runs.json", "models": folder, "training_cache": folder}
+        defaults |= {"scores": folder, "models": folder}
         return Row(key=label, label=label, kind=kind, **defaults | fields)
 
     return make

@@ -37,10 +37,6 @@ class PlannedExperiment:
         weights = self.plan.get("plan", {}).get("weights", {}).values()
         return [self.predictions[0]] if self.predictions else [Path(path) for path, _ in weights]
 
-    @property
-    def is_blind(self) -> bool:
-        return self.config.is_baseline
-
 
 def plan_experiment(key: str, study: Study, data: PlannedDataset, places: Places) -> PlannedExperiment:
     experiment, where, outputs = study.experiments[key], f"experiments.{key}", places.trained(key)

@@ -20,7 +20,7 @@ from hohonet_pipeline.reports.rows import Row
 from hohonet_pipeline.resolve.datasets import PlannedDataset
 from hohonet_pipeline.resolve.experiments import PlannedExperiment
 from hohonet_pipeline.resolve.plans import PlanFile, not_run, planned
-from hohonet_pipeline.stages import score
+from hohonet_pipeline.stages import rescore, score
 from hohonet_pipeline.stages.score import ADVICE
 
 SPLITS = ("train", "val", "test")
@@ -85,7 +85,7 @@ def plan_row(
 
     own_data = entry.data == settings.data
     is_given = bool(settings.weights or settings.predictions)
-    scoring = score.Plan(
+    scoring = (rescore if isinstance(entry, Reuse) else score).Plan(
         name=key,
         task=table.task,
         members=experiment.members,
@@ -96,6 +96,7 @@ def plan_row(
         predictions=experiment.predictions,
         cache=places.cache(entry.data),
         models=places.trained(name)["models"],
+        runs=places.trained(name)["runs"],
         out=out,
         allow_overlap=entry.allow_overlap,
         trained_on=None if is_given else (places.cache(settings.data), settings.train_on),
@@ -112,7 +113,7 @@ def plan_row(
         key=key,
         label=entry.row,
         dataset=data.title,
-        kind="blind" if experiment.is_blind else kind,
+        kind="blind" if config.is_baseline else kind,
         network=config.describe(),
         model=config.model_dump(mode="json"),
         protocols=protocols,
@@ -129,8 +130,6 @@ def plan_row(
         trained_on=settings.data,
         test_on=entry.test_on,
         scores=out,
-        runs=places.trained(name)["runs"],
         models=places.trained(name)["models"],
-        training_cache=places.cache(settings.data),
     )
     return PlannedRow(entry.table, row, not_run(absent, out) if absent else planned(scoring, code))
