@@ -96,6 +96,8 @@ def test_an_older_workspace_is_refused_until_it_is_updated_and_keeps_its_edits(t
     if edited:
         assert own in (tmp_path / "dvc.yaml").read_text()
         theirs["resolve"]["deps"].remove("given")
+        assert theirs["resolve"]["outs"] == [{"data/${profile}/plan": {"cache": True}}]
+        theirs["resolve"]["outs"] = ours["resolve"]["outs"]
         del theirs["plot"]
     for stage in (*ours.values(), *theirs.values()):
         stage.get("do", stage)["deps"].sort()

@@ -228,7 +228,7 @@ def test_a_real_datasets_figures_and_data_report_are_kept_from_git_in_any_report
     if tracked:
         write_json(out / "README.md", "synthetic")
         subprocess.run(["git", "add", "reports"], check=True)
-    settings = {"tables": [], "figures": parts[:1], "datasets": {"Photos": parts[1]}, "real_parts": parts}
+    settings = {"tables": {}, "figures": parts[:1], "datasets": {"Photos": parts[1]}, "real_parts": parts}
     report.run(report.Plan(title="T", profile="mine", lists_published=True, out=out, **settings))
     assert not any(b"secret" in content for content in offered_to_git().values())
     assert Path("reports/mine.private" if tracked else out, "photos/picture.jpg").is_file()

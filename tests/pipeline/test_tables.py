@@ -173,7 +173,7 @@ def test_a_report_with_only_a_real_datasets_pictures_is_marked_real_and_keeps_it
     for part in ("figures", "data"):
         (tmp_path / part).mkdir()
         (tmp_path / part / "README.md").write_text(f"## T\n\n![{escape('[a](b) ' + chr(92))}](plot.png)")
-    parts = {"tables": [], "figures": [tmp_path / "figures"], "datasets": {"ZInD": tmp_path / "data"}}
+    parts = {"tables": {}, "figures": [tmp_path / "figures"], "datasets": {"ZInD": tmp_path / "data"}}
     out = tmp_path / "report"
     report.run(
         report.Plan(title="T", profile="p", real_parts=[tmp_path / "data"], lists_published=False, out=out, **parts)

@@ -26,11 +26,8 @@ TEMPLATES = (
 )
 IGNORED_LINKS = "\n# Links to the installed code. In a clone, `hohonet init .` makes them.\n/hohonet\n/pipeline/\n"
 FIRST_GRAPH = "73102bc78e002fec"  # the digest of release 0.1.0's dvc.yaml
-# By stage, the entries that an earlier release's graph had and this one must not.
-RETIRED: dict[str, list[object]] = {
-    "train": ["data/${profile}/plan/train/${key}.json"],
-    "resolve": [{"data/${profile}/plan": {"cache": False}}],
-}
+# That release did not cache the plans, and listed a training's plan among its `deps` and not its `params`.
+PLANS, PLAN_OF_TRAINING = "data/${profile}/plan", "data/${profile}/plan/train/${key}.json"
 STAND_IN_AUTHOR = ("-c", "user.name=hohonet init", "-c", "user.email=")
 
 
@@ -93,7 +90,7 @@ def _template(name: str) -> str:
 
 
 def _updated_graph(text: str, template: str) -> str:
-    """The user's graph with every stage, field and entry that it lacks, and without those that were retired."""
+    """The user's graph with every stage, field and entry that it lacks, and with the plans as DVC now has them."""
     if digest(text) == FIRST_GRAPH:
         return template
     yaml = YAML()
@@ -101,16 +98,22 @@ def _updated_graph(text: str, template: str) -> str:
     yaml.width = 120
     graph = parse_yaml(text, "dvc.yaml", yaml)
     stages = graph["stages"]
+    for out in stages["resolve"]["outs"]:
+        if isinstance(out, dict) and PLANS in out:
+            out[PLANS]["cache"] = True
     for position, (name, stage) in enumerate(yaml.load(template)["stages"].items()):
         if name not in stages:
             stages.insert(position, name, stage)
         theirs = stages[name].get("do", stages[name])
+        # Additions go first, since a comment belongs to the line before it.
         for field, value in stage.get("do", stage).items():
-            if isinstance(value, list) and field in theirs:
-                theirs[field] += [item for item in value if item not in theirs[field]]
-                for item in (item for item in RETIRED.get(name, ()) if item in theirs[field]):
-                    theirs[field].remove(item)
-            theirs.setdefault(field, value)
+            if field not in theirs:
+                theirs.insert(0, field, value)
+            elif isinstance(value, list):
+                for item in [item for item in value if item not in theirs[field] and item != PLANS]:
+                    theirs[field].insert(0, item)
+    if PLAN_OF_TRAINING in (deps := stages["train"]["do"]["deps"]):
+        deps.remove(PLAN_OF_TRAINING)
     yaml.dump(graph, updated := io.StringIO())
     return text if graph == yaml.load(text) else updated.getvalue()
 

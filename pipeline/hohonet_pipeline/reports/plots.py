@@ -119,7 +119,7 @@ def _advantage(table: Measured, path: Path) -> str | None:
 
 
 def _curves(table: Measured, path: Path) -> str | None:
-    trained = {result.row.runs: result for result in reversed(_networks(table)) if result.steps}
+    trained = {result.row.experiment: result for result in reversed(_networks(table)) if result.steps}
     if not trained:
         return None
     with canvas(path) as figure:
