@@ -80,7 +80,7 @@ def test_another_profile_and_back_trains_nothing(study):
         with study.params() as params:
             params["profile"] = profile
         ran = study.repro()
-    assert ran == {"report@main"}
+    assert ran == {"report@main", "publish@main"}
     assert study.results("demo").equals(before)
     assert set(study.results("smoke")["status"]) == {"not run"}
 
@@ -88,6 +88,7 @@ def test_another_profile_and_back_trains_nothing(study):
 def test_a_shard_that_is_cut_short_within_dvcs_cache_is_made_again(study):
     shard = study.folder / "data/demo/cache/homes/shards/00000.npz"
     whole = shard.read_bytes()
+    study.run("dvc", "checkout", "--relink", "prepare@homes")
     shard.chmod(0o644)
     os.truncate(shard, 100)
     shard.chmod(0o444)
