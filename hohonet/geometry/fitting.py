@@ -93,7 +93,8 @@ def trace_layout(boundary: np.ndarray) -> Layout:
     """The room that a `boundary`, (2, W) radians, outlines with no fitting: one corner per column, camera at 1.6 m."""
     rise, drop = boundary_slopes(boundary)
     floor = sphere.heading(sphere.longitudes(len(drop))) * (ASSUMED_CAMERA_HEIGHT / drop)[:, None]
-    return Layout(floor, ASSUMED_CAMERA_HEIGHT * (1 + float(np.median(rise / drop))))
+    every = 1 + (len(floor) - 1) // MAX_CORNERS  # a very wide panorama has more columns than a layout may have corners
+    return Layout(floor[::every], ASSUMED_CAMERA_HEIGHT * (1 + float(np.median(rise / drop))))
 
 
 def boundary_slopes(boundary: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
