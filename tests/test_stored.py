@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 import shapely
 import torch
+from mlflow import pyfunc
 
 import hohonet
 from hohonet.data.cache import Cache
@@ -41,6 +42,13 @@ def test_a_checkpoint_gives_the_outputs_that_it_gave(tmp_path):
     assert set(outputs) == set(then)
     for name, values in outputs.items():
         np.testing.assert_allclose(values[..., ::4], then[name], atol=1e-3 * then[name].std())
+
+
+def test_a_logged_model_still_finds_its_loader():
+    model = pyfunc.load_model(str(STORED.parent / "logged-model-1"))
+    depth = model.predict(np.zeros((2, 64, 128, 3), np.uint8))["depth"]
+    assert depth.shape == (2, 32, 64)
+    assert (depth == 2.5).all()
 
 
 def test_scores_give_the_same_cell():

@@ -54,8 +54,9 @@ class Prediction:
 
 
 class Predictor:
-    """`precision` is auto, fp32, bf16, fp16 or int8. `align` is auto, which levels a tilted picture, or off.
+    """Predicts a panorama's depth, classes and room with the checkpoint at `path`.
 
+    `precision` is auto, fp32, bf16, fp16 or int8. `align` is auto, which levels a tilted picture, or off.
     int8 takes its ranges from `calibration`, a few panoramas like those to come, or else from the first picture.
     """
 
@@ -89,8 +90,9 @@ class Predictor:
         camera_height: float | None = None,
         field_of_view: str | None = None,
     ) -> Prediction:
-        """`depth`, in metres, is for RGB-D models. `camera_height`, in metres, sets the layout's scale.
+        """The prediction for a picture's file, or for its (H, W, 3) uint8 RGB pixels.
 
+        `depth`, (H, W) metres, is for RGB-D models. `camera_height`, in metres, sets the layout's scale.
         `field_of_view`, in degrees such as "360x100", is for a part of the sphere that has no metadata to place it.
         """
         check_camera_height(camera_height)
@@ -100,7 +102,7 @@ class Predictor:
     def predict_view(
         self, view: View, depth: np.ndarray | None = None, camera_height: float | None = None
     ) -> Prediction:
-        """For a picture that has been read already."""
+        """The prediction for a picture that has been read already."""
         (outputs,) = self.engine(*self.inputs(view, depth))
         return self.interpret(Prediction(view), outputs, self.tasks, camera_height)
 

@@ -1,4 +1,4 @@
-"""One package per task. Training uses only its `objective`; `decoding`, `scoring` and `metrics` come after."""
+"""One package per task: its default loss and decoding, its scoring and its metrics. Training uses only the loss."""
 
 from hohonet import plugins
 

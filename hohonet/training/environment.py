@@ -1,4 +1,4 @@
-"""How a training uses its machine. None of this is a part of the experiment, so it is in no plan and no key."""
+"""How a training uses its machine. None of this is a part of the experiment, so a change retrains nothing."""
 
 import os
 from typing import Self

@@ -46,7 +46,8 @@ def folder_of(pictures, folder, suffix=".png", height=32):
 def altered(cache, folder, houses=None, **description):
     """A copy that says something else of itself."""
     shutil.copytree(cache.folder, folder)
-    (folder / "cache.json").write_text(json.dumps(cache.description | description))
+    older = {key: value for key, value in cache.description.items() if key != "house_family"}
+    (folder / "cache.json").write_text(json.dumps(older | description))
     if houses is not None:
         cache.index.assign(house=houses).to_parquet(folder / "panoramas.parquet")
     return Cache(folder)
@@ -140,3 +141,11 @@ def test_real_photographs_are_known_again_and_never_confused(reference, tmp_path
     seen = seen_by(BLIND, folder_of(dict(list(pictures.items())[:25]), tmp_path / "a"), ["all"])
     smaller = {f"{n}": resize_image(picture, 80) for n, picture in enumerate(pictures.values())}
     assert counts(seen, folder_of(smaller, tmp_path / "b", ".jpg", height=64), height=64) == (40, 25, 0)
+
+
+def test_a_cache_that_states_its_family_of_houses_needs_no_reader(stanford, tmp_path):
+    stated, unknown = (
+        altered(stanford, tmp_path / name, houses="Mill", dataset="absent", synthetic=False, **family)
+        for name, family in (("stated", {"house_family": "scans"}), ("unknown", {}))
+    )
+    assert [seen_by(BLIND, cache, ["train"]).houses for cache in (stated, unknown)] == [{"scans/mill"}, set()]

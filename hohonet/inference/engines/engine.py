@@ -49,7 +49,7 @@ class AccuracyCost:
 
 
 class Engine(ABC):
-    """Threads may share an engine, and a call releases the GIL while it computes."""
+    """Runs one network on pictures. Threads may share an engine, and a call releases the GIL while it computes."""
 
     config: Architecture
     accuracy_cost: AccuracyCost | None = None  # of int8, once it is calibrated
@@ -67,11 +67,11 @@ class Engine(ABC):
 
     @abstractmethod
     def run(self, images: Pictures, depths: Pictures | None) -> list[Outputs]:
-        """The same, on pictures that have been checked."""
+        """Each picture's outputs, for pictures that have been checked."""
 
     @abstractmethod
     def describe(self) -> str:
-        """Such as `OpenVINO, bf16`."""
+        """The engine and its precision, such as `OpenVINO, bf16`."""
 
 
 def checked_depths(config: Architecture, images: Pictures, depths: Pictures | None) -> Pictures | None:

@@ -30,7 +30,7 @@ ROUNDING = 1e-5
 
 
 def export_onnx(model: Network, path: Path) -> dict[str, float]:
-    """Gives each output's largest difference from the original's, in that output's own unit."""
+    """Write the network as ONNX. Gives each output's largest difference from the original's, in its own unit."""
     if "two_view" in model.config.tasks:
         raise HohonetError("a network for two panoramas cannot be exported; only those for one can")
     try:

@@ -7,9 +7,8 @@ from pathlib import Path
 
 from hohonet.inference.engines import cache, runtime
 from hohonet.inference.engines.calibration import Calibration, Inputs
-from hohonet.inference.engines.conversion import convert
+from hohonet.inference.engines.conversion import convert, quantise
 from hohonet.inference.engines.engine import AccuracyCost, Engine, Pictures, checked_depths, single_inputs
-from hohonet.inference.engines.quantising import quantise
 from hohonet.inference.engines.runtime import openvino
 from hohonet.models.network import Architecture, Network, parse_architecture
 from hohonet.tasks.scorer import Outputs
