@@ -1,12 +1,14 @@
 """Timing the real trainer with `hohonet.inference.timing`, for the benchmark, the nightly and the doctor."""
 
+import functools
 import time
 from collections.abc import Mapping
 from pathlib import Path
+from tempfile import mkdtemp
 
 import torch
 
-from hohonet.data.cache import DESCRIPTION, EVERY_SPLIT, Cache
+from hohonet.data.cache import EVERY_SPLIT, Cache
 from hohonet.data.prepare import prepare
 from hohonet.data.source import Source
 from hohonet.data.synthetic.generate import Homes, generate
@@ -50,10 +52,13 @@ def time_training(
 
 def stand_in(config: Architecture, batch: int, scratch: Path) -> Cache:
     """A cache with enough samples for a batch: small homes, enlarged. What they show does not change their cost."""
-    (dataset, panoramas), count = HOMES_OF_TASK.get(config.tasks[0], HOMES_OF_TASK["depth"]), max(batch, 2)
-    homes, out = scratch / f"{dataset}-{count}", scratch / f"{dataset}-{count}-{config.height}"
-    if not homes.exists():
-        generate(dataset, homes, Homes(homes=count, panoramas=panoramas, height=32), workers=1)
-    if not (out / DESCRIPTION).exists():
-        prepare(dataset, Source(homes), out, [config.height], workers=1)
-    return Cache(out)
+    dataset, panoramas = HOMES_OF_TASK.get(config.tasks[0], HOMES_OF_TASK["depth"])
+    return synthetic_cache(dataset, Homes(homes=max(batch, 2), panoramas=panoramas, height=32), config.height, scratch)
+
+
+@functools.cache
+def synthetic_cache(dataset: str, homes: Homes, height: int, scratch: Path) -> Cache:
+    """Homes in a dataset's format, generated and prepared once in a new folder under `scratch`."""
+    folder = Path(mkdtemp(dir=scratch))
+    generate(dataset, folder / "raw", homes, workers=1)
+    return prepare(dataset, Source(folder / "raw"), folder / "cache", [height], workers=1)

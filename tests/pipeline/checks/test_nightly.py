@@ -175,6 +175,7 @@ def test_accepting_keeps_other_cpus_speeds_while_they_hold():
     assert not still_valid(old, old.setup.model_copy(update={"timing_rounds": 99}), speeds)
 
 
+@pytest.mark.filterwarnings("ignore:overflow")  # of the diverged network's errors
 def test_a_fault_in_each_stage_fails_its_check(fixtures, monkeypatch):
     def plant(stage, changes):
         sound = stage.run

@@ -35,21 +35,13 @@ from hohonet.progress import track
 from hohonet.settings import Settings
 from hohonet.training.recipe import Recipe
 from hohonet_pipeline.checks.bench.results import BASELINE, ClockName, Part, Results, Row
-from hohonet_pipeline.checks.bench.work import (
-    PANORAMAS,
-    TRAINING,
-    TRAINING_BATCH,
-    Work,
-    baseline_step,
-    data_operations,
-    models,
-)
+from hohonet_pipeline.checks.bench.work import TRAINING, TRAINING_BATCH, Work, baseline_step, data_operations, models
 from hohonet_pipeline.checks.timing import TRAINING_STEP, stand_in, time_training
 
 Runner = Callable[[Pictures, Pictures | None], object]
 
 CLOCKS = {"wall": time.perf_counter, "cpu": time.process_time}
-PAPER_HEIGHT = 512
+PAPER_HEIGHT, PANORAMAS = 512, 4
 BATCHES = (1, 4)
 # Most rounds go to what has a target and is quick.
 ROUNDS = {"targets": 5, "others": 2, "training": 3, "data": 7}
@@ -150,7 +142,7 @@ class Timing:
     def data(self) -> list[Row]:
         """Reading and augmenting samples, aligning a picture and scoring a layout."""
         with TemporaryDirectory() as scratch, self._apart() as timer:
-            operations = data_operations(Path(scratch), self.height, self.device)
+            operations = data_operations(Path(scratch), PANORAMAS, self.height, self.device)
             calls = {Way(work, "ours", 1, PANORAMAS, ("auto",)): call for work, call in operations}
             return self._in_turns("data", calls, timer(yardstick, self.height), ROUNDS["data"])
 

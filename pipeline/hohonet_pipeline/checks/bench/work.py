@@ -1,6 +1,6 @@
 """What is timed, and the targets that it is held to."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import count
@@ -12,13 +12,10 @@ import torch
 from hohonet import plugins
 from hohonet.data.augment import Augmentation
 from hohonet.data.cache import EVERY_SPLIT, Cache
-from hohonet.data.prepare import prepare
-from hohonet.data.source import Source
-from hohonet.data.synthetic.generate import Homes, generate
+from hohonet.data.synthetic.generate import Homes
 from hohonet.devices import cudnn_kernels, keep_freed_memory
 from hohonet.errors import HohonetError
 from hohonet.geometry.alignment import estimate_alignment
-from hohonet.geometry.layout import Layout
 from hohonet.geometry.rotation import orientation, rotate_panorama
 from hohonet.inference.timing import Call
 from hohonet.models.network import ARCHITECTURES, Architecture, parse_architecture
@@ -27,11 +24,11 @@ from hohonet.tasks import TASKS
 from hohonet.tasks.layout.metrics import score_layout
 from hohonet.tasks.objective import make_objective
 from hohonet.training.batches import Batches
-from hohonet_pipeline.checks.timing import HOMES_OF_TASK
+from hohonet_pipeline.checks.timing import HOMES_OF_TASK, synthetic_cache
 
 # The authors' released code was timed beside the yardstick, which then took this many seconds.
 YARDSTICK_THEN = 0.75
-TRAINING_BATCH, PANORAMAS = 2, 4
+TRAINING_BATCH = 2
 
 
 @dataclass(frozen=True)
@@ -58,6 +55,10 @@ PAPERS_MODELS = {
     ),
 }
 TRAINING = Work("Training step, HoHoNet depth", DEPTH, 9 / YARDSTICK_THEN, {"auto": 2}, 2.5)
+LAYOUT_SAMPLE = Work("An augmented layout sample", {}, 0.083 / YARDSTICK_THEN, {"auto": 10})
+DEPTH_SAMPLE = Work("A depth sample with tilt", {}, 0.436 / YARDSTICK_THEN, {"auto": 10})
+ALIGNMENT = Work("Vanishing-point alignment", {}, 5.0, {"auto": 25})
+LAYOUT_SCORE = Work("Scoring one layout", {}, 0.064 / YARDSTICK_THEN, {"auto": 10})
 
 
 def models(names: Sequence[str] = ()) -> dict[str, Work]:
@@ -99,37 +100,27 @@ def baseline_step(config: Architecture, device: torch.device) -> Call:
     return step
 
 
-def data_operations(folder: Path, height: int, device: torch.device) -> Iterator[tuple[Work, Call]]:
-    """Each call does its work `PANORAMAS` times, on a synthetic home that is made in `folder`."""
+def data_operations(folder: Path, size: int, height: int, device: torch.device) -> list[tuple[Work, Call]]:
+    """Each call does its work for `size` panoramas of a synthetic home, which is made in `folder`."""
     keep_freed_memory()  # as a training does
-    depth, layout = (_one_home(HOMES_OF_TASK[task][0], folder / task, height) for task in ("depth", "layout"))
+    home = Homes(homes=1, panoramas=size, height=height)
+    depth, layout = (synthetic_cache(HOMES_OF_TASK[task][0], home, height, folder) for task in ("depth", "layout"))
 
     def samples(cache: Cache, model: dict[str, Any], augmentation: Augmentation) -> Call:
         """From the file to the network's input and targets, a batch at a time, as the trainer reads them."""
         objective = make_objective(parse_architecture(model | {"height": height}), augmentation)
-        batches, steps = Batches(objective, cache, [EVERY_SPLIT], PANORAMAS, seed=0), count()
-        assert batches.size == PANORAMAS
+        batches, steps = Batches(objective, cache, [EVERY_SPLIT], size, seed=0), count()
+        assert batches.size == size
         return lambda: objective.augment({name: value.to(device) for name, value in batches[next(steps)].items()})
 
-    yield (
-        Work("An augmented layout sample", {}, 0.083 / YARDSTICK_THEN, {"auto": 10}),
-        samples(layout, LAYOUT, Augmentation(roll="quarter", flip=True, gamma=2, stretch=2)),
-    )
-    yield (
-        Work("A depth sample with tilt", {}, 0.436 / YARDSTICK_THEN, {"auto": 10}),
-        samples(depth, DEPTH, Augmentation(roll="any", flip=True, gamma=1.2, tilt=30)),
-    )
     tilt = orientation(0.3, 0.2, -0.1)
-    images = [rotate_panorama(depth.read(number % len(depth)).image, tilt) for number in range(PANORAMAS)]
-    yield Work("Vanishing-point alignment", {}, 5.0, {"auto": 25}), lambda: list(map(estimate_alignment, images))
-
+    images = [rotate_panorama(depth.read(number % len(depth)).image, tilt) for number in range(size)]
     rooms = [layout.read(position).layout for position in layout.select([EVERY_SPLIT], having=["layout"])]
-    truths: list[Layout] = ([room for room in rooms if room] * PANORAMAS)[:PANORAMAS]
+    truths = ([room for room in rooms if room] * size)[:size]
     guesses = [replace(truth, floor=1.05 * truth.floor + 0.02) for truth in truths]
-    scoring = Work("Scoring one layout", {}, 0.064 / YARDSTICK_THEN, {"auto": 10})
-    yield scoring, lambda: list(map(score_layout, guesses, truths))
-
-
-def _one_home(dataset: str, folder: Path, height: int) -> Cache:
-    generate(dataset, folder / "raw", Homes(homes=1, panoramas=PANORAMAS, height=height), workers=1)
-    return prepare(dataset, Source(folder / "raw"), folder / "cache", [height], workers=1)
+    return [
+        (LAYOUT_SAMPLE, samples(layout, LAYOUT, Augmentation(roll="quarter", flip=True, gamma=2, stretch=2))),
+        (DEPTH_SAMPLE, samples(depth, DEPTH, Augmentation(roll="any", flip=True, gamma=1.2, tilt=30))),
+        (ALIGNMENT, lambda: list(map(estimate_alignment, images))),
+        (LAYOUT_SCORE, lambda: list(map(score_layout, guesses, truths))),
+    ]

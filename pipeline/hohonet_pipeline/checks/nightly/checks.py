@@ -17,21 +17,11 @@ from hohonet.data.cache import Cache
 from hohonet.errors import HohonetError
 from hohonet.inference.timing import YARDSTICK
 from hohonet.tasks.summary import make_summary
-from hohonet_pipeline.checks.nightly import measures
-from hohonet_pipeline.checks.nightly.findings import (
-    TRIES,
-    Cells,
-    Check,
-    Finding,
-    Range,
-    Ranges,
-    Values,
-    prediction_interval,
-    tight,
-)
-from hohonet_pipeline.checks.nightly.measures import cpu_model, overall, time_ratios
+from hohonet_pipeline.checks.nightly import findings
+from hohonet_pipeline.checks.nightly.findings import TRIES, Cells, Check, Finding, Range, Ranges, speed_ranges, tight
+from hohonet_pipeline.checks.nightly.measures import LOSS, Measures, contents, cpu_model, differences, overall
 from hohonet_pipeline.checks.nightly.records import Baseline, Folder
-from hohonet_pipeline.checks.nightly.setup import Setup, Stages
+from hohonet_pipeline.checks.nightly.setup import Setup
 from hohonet_pipeline.config.study import Study
 from hohonet_pipeline.resolve.planning import Planner
 from hohonet_pipeline.stages import score
@@ -39,7 +29,6 @@ from hohonet_pipeline.stages import score
 SCORES = "scores.parquet"
 UNCHANGED_DATA = Range(0, 2e-3)
 UNCHANGED_BATCH = Range(0, 1e-3)
-SLOWER = 1.2  # about midway, as a ratio, to a slow-down of 1.5
 MIN_TIMING_ROUNDS = 5
 
 Job = tuple[Cells, Callable[[Cells], list[Finding]]]
@@ -50,16 +39,12 @@ def derived_seeds(seed: int, count: int, *, for_baseline: bool = False) -> list[
     return np.random.SeedSequence([seed, for_baseline]).generate_state(count).tolist()
 
 
-def speed_ranges(ratios: Values) -> Ranges:
-    return {work: Range(ratio / SLOWER, ratio * SLOWER, "below") for work, ratio in ratios.items()}
-
-
 class Checks:
     """Each check takes its `Cells`, and returns what it finds there."""
 
     def __init__(self, baseline: Baseline, folder: Folder) -> None:
         self.baseline, self.fixtures, self.experiments = baseline, folder.fixtures(baseline), baseline.setup.experiments
-        self.stages = Stages(baseline.setup, folder.work)
+        self.measure = Measures(baseline.setup, self.fixtures, folder.work)
 
     def jobs(self, today: Setup, seed: int) -> Iterator[Job]:
         yield Cells("settings"), partial(self.settings, today)
@@ -85,52 +70,42 @@ class Checks:
         return failures or [cells.remark("passed", "as accepted")]
 
     def data(self, cells: Cells) -> list[Finding]:
-        fresh, accepted = Cache(self.stages.prepare(cells.row)), Cache(self.fixtures.cache(cells.row))
-        changes = measures.differences(measures.contents(fresh), measures.contents(accepted))
-        findings = cells.hold(changes, dict.fromkeys(changes, UNCHANGED_DATA))
+        fresh, accepted = Cache(self.measure.stages.prepare(cells.row)), Cache(self.fixtures.cache(cells.row))
+        changes = differences(contents(fresh), contents(accepted))
+        found = cells.hold(changes, dict.fromkeys(changes, UNCHANGED_DATA))
         cause = {"note": "the synthetic data has changed, or the way it is read"}
-        return [finding.model_copy(update=cause) if finding.status == "failed" else finding for finding in findings]
+        return [finding.model_copy(update=cause) if finding.status == "failed" else finding for finding in found]
 
     def batch(self, cells: Cells) -> list[Finding]:
-        batch = measures.augmented_batch(self.experiments[cells.row], self._cache(cells.row))
-        changes = measures.differences(batch, self.fixtures.read_batch(cells.row))
+        changes = differences(self.measure.batch(cells.row), self.fixtures.read_batch(cells.row))
         return cells.hold(changes, dict.fromkeys(changes, UNCHANGED_BATCH))
 
     def checkpoint(self, cells: Cells) -> list[Finding]:
-        scores = measures.checkpoint_scores(self.stages, cells.row, self.fixtures)
-        return cells.hold(scores, tight(self.baseline.checkpoints[cells.row]))
+        return cells.hold(self.measure.checkpoint(cells.row), tight(self.baseline.checkpoints[cells.row]))
 
     def training(self, seed: int, cells: Cells) -> list[Finding]:
-        seeds, train = derived_seeds(seed, TRIES), partial(measures.fresh_training, self.stages, cells.row)
-        return cells.hold_noisy(lambda attempt: train(self.fixtures, seeds[attempt])[1], self._spread(cells.row))
+        key, seeds = cells.row, derived_seeds(seed, TRIES)
+        return cells.hold_noisy(lambda attempt: self.measure.training(key, seeds[attempt])[1], self._spread(key))
 
     def speed(self, cells: Cells) -> list[Finding]:
-        key, rounds = cells.row, self.baseline.setup.timing_rounds
-        if rounds < MIN_TIMING_ROUNDS:
+        if self.baseline.setup.timing_rounds < MIN_TIMING_ROUNDS:
             return [cells.remark("not checked", f"the profile's timing_rounds is under {MIN_TIMING_ROUNDS}")]
         if self.baseline.yardstick != YARDSTICK:
             return [cells.remark("not checked", "the baseline was timed by another yardstick; --accept times it anew")]
         if (speeds := self.baseline.speeds.get(cpu_model())) is None:
             return [cells.remark("not checked", f"no baseline for {cpu_model()}; --accept on that CPU adds one")]
-        return cells.hold_noisy(
-            lambda _: time_ratios(self.experiments[key], self._cache(key), rounds), speed_ranges(speeds[key])
-        )
+        return cells.hold_noisy(lambda _: self.measure.speed(cells.row), speed_ranges(speeds[cells.row]))
 
     def _spread(self, key: str) -> Ranges:
         experiment, count = self.experiments[key], sum(map(len, self.baseline.trainings.values()))
-        rises = {each.name: each.higher_is_better for each in make_summary(experiment.task).metrics}[
-            experiment.headline
-        ]
+        (headline,) = (each for each in make_summary(experiment.task).metrics if each.name == experiment.headline)
         return {
-            metric: prediction_interval(values, count, rises and metric != measures.LOSS)
+            metric: findings.prediction_interval(values, count, headline.higher_is_better and metric != LOSS)
             for metric, values in self.baseline.trainings[key].items()
         }
 
     def _cells(self, check: Check, key: str) -> Cells:
         return Cells(check, self.experiments[key].table, key)
-
-    def _cache(self, key: str) -> Cache:
-        return Cache(self.fixtures.cache(self.experiments[key].data))
 
 
 def stored_jobs(study: Study, work: Path) -> list[Job]:
@@ -153,11 +128,7 @@ def _rescore(plan: score.Plan, out: Path, cells: Cells) -> list[Finding]:
         return [cells.remark("not checked", "it has no stored scores yet")]
     score.run(plan.model_copy(update={"out": out}))
     then, now = (overall(pd.read_parquet(folder / SCORES), plan.task) for folder in (plan.out, out))
-    return [*_other_inputs(plan.out, out, cells), *cells.hold(now, tight(then))]
-
-
-def _other_inputs(stored: Path, fresh: Path, cells: Cells) -> Iterator[Finding]:
-    then, now = (json.loads((folder / "about.json").read_bytes()) for folder in (stored, fresh))
-    for name in ("checkpoints", "data"):
-        if then[name] != now[name]:
-            yield cells.remark("failed", "changed since the scores were stored; `hohonet run` renews them", name)
+    before, after = (json.loads((folder / "about.json").read_bytes()) for folder in (plan.out, out))
+    changed = [name for name in ("checkpoints", "data") if before[name] != after[name]]
+    note = "changed since the scores were stored; `hohonet run` renews them"
+    return [*(cells.remark("failed", note, name) for name in changed), *cells.hold(now, tight(then))]

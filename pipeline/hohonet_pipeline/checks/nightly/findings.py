@@ -16,6 +16,7 @@ TRIES = 3
 NIGHTS, FALSE_ALARM = 365, 0.05  # the chance of any false alarm at all in so many nights
 # Float32 sums in another order, as on another CPU, move a score far less than this.
 RELATIVE_TOLERANCE, ABSOLUTE_TOLERANCE = 1e-3, 1e-4
+SLOWER = 1.2  # about midway, as a ratio, to a slow-down of 1.5
 
 Check = Literal["settings", "data", "batch", "checkpoint", "training", "speed", "stored"]
 Status = Literal["passed", "better", "failed", "not checked"]
@@ -102,6 +103,10 @@ def tolerance(value: float) -> float:
 
 def tight(values: Values) -> Ranges:
     return {metric: Range(value - tolerance(value), value + tolerance(value)) for metric, value in values.items()}
+
+
+def speed_ranges(ratios: Values) -> Ranges:
+    return {work: Range(ratio / SLOWER, ratio * SLOWER, "below") for work, ratio in ratios.items()}
 
 
 def prediction_interval(values: Sequence[float], cells: int, higher_is_better: bool) -> Range:

@@ -20,7 +20,7 @@ from hohonet.tasks.objective import make_objective
 from hohonet.tasks.summary import OVERALL, make_summary
 from hohonet.training.batches import Batches
 from hohonet_pipeline.checks.nightly.records import Fixtures
-from hohonet_pipeline.checks.nightly.setup import SmallExperiment, Stages
+from hohonet_pipeline.checks.nightly.setup import Setup, Stages
 from hohonet_pipeline.checks.timing import time_training
 
 CPU = torch.device("cpu")
@@ -32,6 +32,58 @@ INGREDIENTS = ("image", "inverse", "gamma")
 Arrays = Mapping[str, np.ndarray]
 
 
+class Measures:
+    """Measures the experiments of a setup, by their keys, on the data, batches and checkpoints in `fixtures`."""
+
+    def __init__(self, setup: Setup, fixtures: Fixtures, work: Path) -> None:
+        self.setup, self.fixtures, self.stages = setup, fixtures, Stages(setup, work)
+
+    def batch(self, key: str) -> Arrays:
+        """The first augmented batch of seed 0, as the network and the loss are given it."""
+        experiment = self.setup.experiments[key]
+        objective = make_objective(experiment.config, experiment.recipe.augment)
+        batches = Batches(objective, Cache(self._cache(key)), experiment.train_on, FIXED_SAMPLES, seed=0)
+        (batch,) = batches.stream(range(1), CPU)
+        return {name: values.numpy() for name, values in batch.items() if name not in INGREDIENTS}
+
+    def checkpoint(self, key: str) -> dict[str, float]:
+        """The checkpoint's metrics from the score stage, and its losses on the batch."""
+        experiment, weights = self.setup.experiments[key], self.fixtures.checkpoint(key)
+        model = load_checkpoint(weights)
+        scores = overall(self.stages.score(key, self._cache(key), weights), experiment.task)
+        objective = make_objective(model.config, experiment.recipe.augment)
+        tensors = {name: torch.from_numpy(values) for name, values in self.fixtures.read_batch(key).items()}
+        with torch.inference_mode():
+            losses = objective.losses(objective.forward(model, tensors), tensors)
+        return scores | {f"{name} loss": loss.item() for name, loss in losses.items()}
+
+    def training(self, key: str, seed: int) -> tuple[Path, dict[str, float]]:
+        """A fresh training's checkpoint, with its headline metric and its mean loss over the second half."""
+        experiment = self.setup.experiments[key]
+        checkpoint, curve, scores = self.stages.train(key, self._cache(key), seed)
+        headline, loss = f"{experiment.headline} ({experiment.protocols[0]})", fmean(curve["loss"][len(curve) // 2 :])
+        return checkpoint, {headline: overall(scores, experiment.task)[headline], LOSS: loss}
+
+    def speed(self, key: str) -> dict[str, float]:
+        """A training step and each way to predict, in yardsticks: the median of the rounds' ratios, on one thread."""
+        experiment, cache, rounds = self.setup.experiments[key], Cache(self._cache(key)), self.setup.timing_rounds
+        config, size = experiment.config, (experiment.config.height, 2 * experiment.config.height)
+        with _one_thread():
+            model = config.build()
+            plain, tuned = forward_passes(model, CPU)
+            calls = {YARDSTICK: yardstick(config.height), "forward pass": plain, "tuned forward pass": tuned}
+            if config.is_compilable:
+                engine = build_engine(model, CPU, name_precision("auto", CPU))
+                calls["prediction engine"] = partial(engine, [np.zeros((*size, 3), np.uint8)], [np.ones(size)])
+            timers = {name: partial(timed, call, CPU, unqueued_time) for name, call in calls.items()}
+            recipe = experiment.recipe.model_copy(update={"precision": "auto"})
+            turns = time_training(config, recipe, cache, rounds, CPU, timers, unqueued_time)
+        return medians([{name: turn[name] / turn[YARDSTICK] for name in turn if name != YARDSTICK} for turn in turns])
+
+    def _cache(self, key: str) -> Path:
+        return self.fixtures.cache(self.setup.experiments[key].data)
+
+
 def overall(scores: pd.DataFrame, task: str) -> dict[str, float]:
     """Every metric under every protocol, as a table gives it."""
     return {
@@ -40,32 +92,6 @@ def overall(scores: pd.DataFrame, task: str) -> dict[str, float]:
         for estimate in make_summary(task).estimates(part)
         if estimate.stratum == OVERALL
     }
-
-
-def checkpoint_scores(stages: Stages, key: str, fixtures: Fixtures) -> dict[str, float]:
-    """An accepted checkpoint's metrics from the score stage, and its losses on the accepted batch."""
-    experiment, model = stages.setup.experiments[key], load_checkpoint(fixtures.checkpoint(key))
-    scores = overall(stages.score(key, fixtures.cache(experiment.data), fixtures.checkpoint(key)), experiment.task)
-    objective = make_objective(model.config, experiment.recipe.augment)
-    tensors = {name: torch.from_numpy(values) for name, values in fixtures.read_batch(key).items()}
-    with torch.inference_mode():
-        losses = objective.losses(objective.forward(model, tensors), tensors)
-    return scores | {f"{name} loss": loss.item() for name, loss in losses.items()}
-
-
-def fresh_training(stages: Stages, key: str, fixtures: Fixtures, seed: int) -> tuple[Path, dict[str, float]]:
-    """Train on the accepted data. Returns the checkpoint, its headline metric and its mean loss in the second half."""
-    experiment = stages.setup.experiments[key]
-    checkpoint, curve, scores = stages.train(key, fixtures.cache(experiment.data), seed)
-    headline, loss = f"{experiment.headline} ({experiment.protocols[0]})", fmean(curve["loss"][len(curve) // 2 :])
-    return checkpoint, {headline: overall(scores, experiment.task)[headline], LOSS: loss}
-
-
-def augmented_batch(experiment: SmallExperiment, cache: Cache) -> Arrays:
-    """The first batch of seed 0, as the network and the loss are given it."""
-    objective = make_objective(experiment.config, experiment.recipe.augment)
-    (batch,) = Batches(objective, cache, experiment.train_on, FIXED_SAMPLES, seed=0).stream(range(1), CPU)
-    return {name: values.numpy() for name, values in batch.items() if name not in INGREDIENTS}
 
 
 def contents(cache: Cache) -> Arrays:
@@ -97,22 +123,6 @@ def cpu_model() -> str:
     name = torch.cpu.get_capabilities().get("cpu_name") or platform.machine()
     half = ["bf16"] if pick_dtype("auto", CPU) == torch.bfloat16 else []
     return ", ".join([name, torch.backends.cpu.get_cpu_capability(), *half])
-
-
-def time_ratios(experiment: SmallExperiment, cache: Cache, rounds: int) -> dict[str, float]:
-    """A training step and each way to predict, in yardsticks: the median of the rounds' ratios, on one thread."""
-    config, size = experiment.config, (experiment.config.height, 2 * experiment.config.height)
-    with _one_thread():
-        model = config.build()
-        plain, tuned = forward_passes(model, CPU)
-        calls = {YARDSTICK: yardstick(config.height), "forward pass": plain, "tuned forward pass": tuned}
-        if config.is_compilable:
-            engine = build_engine(model, CPU, name_precision("auto", CPU))
-            calls["prediction engine"] = partial(engine, [np.zeros((*size, 3), np.uint8)], [np.ones(size)])
-        timers = {name: partial(timed, call, CPU, unqueued_time) for name, call in calls.items()}
-        recipe = experiment.recipe.model_copy(update={"precision": "auto"})
-        turns = time_training(config, recipe, cache, rounds, CPU, timers, unqueued_time)
-    return medians([{name: turn[name] / turn[YARDSTICK] for name in turn if name != YARDSTICK} for turn in turns])
 
 
 @contextmanager

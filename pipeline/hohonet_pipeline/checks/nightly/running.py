@@ -11,25 +11,16 @@ from typing import Any
 import numpy as np
 from pydantic import NonNegativeInt
 
-from hohonet.data.cache import Cache
 from hohonet.errors import HohonetError
 from hohonet.files import exclusive, write_text
 from hohonet.git_ignore import ignore_in_git
 from hohonet.inference.timing import YARDSTICK, medians
 from hohonet.settings import Settings
-from hohonet_pipeline.checks.nightly import measures
-from hohonet_pipeline.checks.nightly.checks import (
-    MIN_TIMING_ROUNDS,
-    Checks,
-    Job,
-    derived_seeds,
-    speed_ranges,
-    stored_jobs,
-)
-from hohonet_pipeline.checks.nightly.findings import TRIES, Cells, Finding
-from hohonet_pipeline.checks.nightly.measures import cpu_model, time_ratios
+from hohonet_pipeline.checks.nightly.checks import MIN_TIMING_ROUNDS, Checks, Job, derived_seeds, stored_jobs
+from hohonet_pipeline.checks.nightly.findings import TRIES, Cells, Finding, speed_ranges
+from hohonet_pipeline.checks.nightly.measures import Measures, cpu_model
 from hohonet_pipeline.checks.nightly.records import TIMED_NAME, Baseline, Fixtures, Folder, NightlyRun
-from hohonet_pipeline.checks.nightly.setup import Setup, SmallExperiment, Stages, choose
+from hohonet_pipeline.checks.nightly.setup import Setup, choose
 from hohonet_pipeline.checks.nightly.summary import summarise
 from hohonet_pipeline.config.study import Study
 from hohonet_pipeline.tracking.publishing import current_commit
@@ -138,18 +129,17 @@ def _in_use(folder: Folder) -> Iterator[None]:
 
 def accept(setup: Setup, folder: Folder, seed: int, step: Step) -> Baseline:
     """Measure a new baseline. The old one stands until the new one is whole."""
-    fixtures, stages = Fixtures(folder.work / "accepted"), Stages(setup, folder.work)
+    fixtures = Fixtures(folder.work / "accepted")
     fixtures.root.mkdir(parents=True)
+    measure, checkpoints, trainings, speeds = Measures(setup, fixtures, folder.work), {}, {}, {}
     for key in setup.datasets:
-        step(f"data {key}", partial(stages.prepare, key)).rename(fixtures.cache(key))
-    checkpoints, trainings, speeds = {}, {}, {}
-    for key, experiment in setup.experiments.items():
-        cache = Cache(fixtures.cache(experiment.data))
-        trainings[key] = step(f"training {key}", partial(_train, stages, key, fixtures, seed))
-        np.savez_compressed(fixtures.batch(key), allow_pickle=False, **measures.augmented_batch(experiment, cache))
-        checkpoints[key] = step(f"checkpoint {key}", partial(measures.checkpoint_scores, stages, key, fixtures))
+        step(f"data {key}", partial(measure.stages.prepare, key)).rename(fixtures.cache(key))
+    for key in setup.experiments:
+        trainings[key] = step(f"training {key}", partial(_train, measure, key, seed))
+        np.savez_compressed(fixtures.batch(key), allow_pickle=False, **measure.batch(key))
+        checkpoints[key] = step(f"checkpoint {key}", partial(measure.checkpoint, key))
         if setup.timing_rounds >= MIN_TIMING_ROUNDS:
-            speeds[key] = step(f"speed {key}", partial(_time, experiment, cache, setup.timing_rounds))
+            speeds[key] = medians([step(f"speed {key}", partial(measure.speed, key)) for _ in range(TRIES)])
 
     by_cpu = {}
     with suppress(FileNotFoundError, HohonetError):  # accepting is also the way out of a damaged baseline
@@ -177,18 +167,14 @@ def still_valid(old: Baseline, setup: Setup, speeds: Speeds) -> dict[str, Speeds
     return {} if changed or old.yardstick != YARDSTICK else old.speeds
 
 
-def _train(stages: Stages, key: str, fixtures: Fixtures, seed: int) -> dict[str, list[float]]:
+def _train(measure: Measures, key: str, seed: int) -> dict[str, list[float]]:
     """Each metric's values over the seeds. The last seed's network becomes the fixed checkpoint."""
     results = []
     for each in derived_seeds(seed, SEEDS, for_baseline=True):
-        checkpoint, values = measures.fresh_training(stages, key, fixtures, each)
-        checkpoint.replace(fixtures.checkpoint(key))
+        checkpoint, values = measure.training(key, each)
+        checkpoint.replace(measure.fixtures.checkpoint(key))
         results.append(values)
     return {metric: [result[metric] for result in results] for metric in results[0]}
-
-
-def _time(experiment: SmallExperiment, cache: Cache, rounds: int) -> dict[str, float]:
-    return medians([time_ratios(experiment, cache, rounds) for _ in range(TRIES)])
 
 
 def _replace(folder: Folder, baseline: Baseline, measured: Fixtures) -> None:

@@ -1,10 +1,10 @@
 """What the nightly works on: experiments of params.yaml, cut down to seconds, and the real stages that run them."""
 
 import os
+import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import chdir, contextmanager
 from pathlib import Path
-from tempfile import mkdtemp
 from typing import Any
 from unittest.mock import patch
 
@@ -125,16 +125,16 @@ def _data(study: Study, key: str, heights: set[int]) -> SmallDataset:
 
 
 class Stages:
-    """Plans a setup with the real planner and runs the real stages, each time in a new workspace under `work`."""
+    """Plans a setup with the real planner and runs the real stages, in a scratch workspace that each call empties."""
 
     def __init__(self, setup: Setup, work: Path) -> None:
-        self.setup, self.work = setup, work
+        self.setup, self.here = setup, work.absolute() / "workspace"
 
     def prepare(self, dataset: str) -> Path:
         """Generate and prepare a dataset's homes. Returns the cache."""
-        with self._workspace(dataset, {}) as here:
+        with self._workspace(dataset, {}):
             _run(dataset, "source", "prepare")
-        return here / SCRATCH.cache(dataset)
+        return self.here / SCRATCH.cache(dataset)
 
     def train(self, key: str, cache: Path, seed: int) -> tuple[Path, pd.DataFrame, pd.DataFrame]:
         """Train an experiment on `cache` and score it. Returns its checkpoint, its curve and its per-sample scores."""
@@ -164,22 +164,21 @@ class Stages:
         views = [{"metrics": [experiment.headline], "protocols": experiment.protocols}]
         table = {"title": key, "task": experiment.task, "report": MAIN_REPORT, "views": views}
         sections = {"experiments": {key: entry}, "tables": {experiment.table: table}}
-        with self._workspace(experiment.data, sections) as here:
+        with self._workspace(experiment.data, sections):
             SCRATCH.cache(experiment.data).parent.mkdir(parents=True)
             SCRATCH.cache(experiment.data).symlink_to(cache)
-            yield here / SCRATCH.trained(key)["models"] / f"{Member(seed=seed).name}.safetensors"
+            yield self.here / SCRATCH.trained(key)["models"] / f"{Member(seed=seed).name}.safetensors"
 
     @contextmanager
-    def _workspace(self, dataset: str, sections: dict[str, Any]) -> Iterator[Path]:
-        """Enter a new workspace, whose params.yaml has one dataset and these `sections`, and write its plans.
+    def _workspace(self, dataset: str, sections: dict[str, Any]) -> Iterator[None]:
+        """Enter the workspace, with a params.yaml of one dataset and these `sections`, and write its plans.
 
         It links to the user's files, which plugins may read, but to none that a stage writes.
         """
-        self.work.mkdir(parents=True, exist_ok=True)
-        here = Path(mkdtemp(dir=self.work)).absolute()
+        shutil.rmtree(here := self.here, ignore_errors=True)
         own = {PARAMS, Path("nightly"), Path("tracking"), Path("data"), SCRATCH.root, Path(plugins.OWN), NOTES}
         for path in {*Path().glob("[!.]*"), *Path("data").glob("*"), *Path(plugins.OWN).glob("*")} - own:
-            (here / path).parent.mkdir(exist_ok=True)
+            (here / path).parent.mkdir(parents=True, exist_ok=True)
             (here / path).symlink_to(path.absolute())
         entry = self.setup.datasets[dataset].model_dump(mode="json") | {"origin": "synthetic", "report": MAIN_REPORT}
         params: dict[str, Any] = {name: {} for name in ("templates", "experiments", "reuses", "tables")}
@@ -189,7 +188,7 @@ class Stages:
         with chdir(here), patch.dict(os.environ, ALONE):
             for path, plan in Planner(Study()).plans().items():
                 write_json(path, plan)
-            yield here
+            yield
 
 
 def _run(key: str, *stages: str) -> None:
