@@ -13,7 +13,7 @@ on:
 permissions:
   contents: read
 
-# Each night adds to the history that the one before it left.
+# Each run adds to the history that the one before it left.
 concurrency:
   group: nightly
 
@@ -26,7 +26,7 @@ env:
   PIP_EXTRA_INDEX_URL: ${{ vars.PIP_EXTRA_INDEX_URL }}
 
 jobs:
-  night:
+  nightly:
     runs-on: ubuntu-latest
     timeout-minutes: 60
     permissions:
@@ -63,17 +63,17 @@ jobs:
             fi
           done
 
-      - name: Run the night
-        id: night
+      - name: Run the nightly checks
+        id: nightly
         run: .venv/bin/hohonet nightly --profile demo ${{ inputs.accept && '--accept' || '' }}
 
       - name: Show the summary
-        if: ${{ !cancelled() && steps.night.outcome != 'skipped' }}
+        if: ${{ !cancelled() && steps.nightly.outcome != 'skipped' }}
         run: |
           if [[ -f nightly/demo/summary.md ]]; then
             cat nightly/demo/summary.md
           else
-            echo "The night did not run; its log says why. With no baseline yet, run this workflow with **accept**."
+            echo "The nightly did not run; its log says why. With no baseline yet, run this workflow with **accept**."
           fi >> "$GITHUB_STEP_SUMMARY"
 
       - name: Keep the history
@@ -90,7 +90,7 @@ jobs:
       - name: Keep the baseline
         if: >-
           !cancelled() && steps.restore.outcome == 'success' &&
-          (inputs.accept && steps.night.outcome == 'success' || steps.restore.outputs.baseline-expires-soon == 'true')
+          (inputs.accept && steps.nightly.outcome == 'success' || steps.restore.outputs.baseline-expires-soon == 'true')
         uses: actions/upload-artifact@v5
         with:
           name: nightly-baseline
@@ -99,7 +99,7 @@ jobs:
           if-no-files-found: error
           overwrite: true
 
-  # On a runner of its own, so that it neither disturbs the night's timings nor is skipped when the night fails.
+  # On a runner of its own, so that it neither disturbs the nightly's timings nor is skipped when that fails.
   slow-tests:
     runs-on: ubuntu-latest
     timeout-minutes: 180

@@ -6,11 +6,11 @@ import shlex
 import shutil
 import sys
 import tempfile
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import torch
 
@@ -42,8 +42,7 @@ PAIRS_PER_PANORAMA, TWO_VIEW_COST = 3.4, 3
 SMALL_HEIGHT = 256  # below it, a training step needs little time and memory
 
 
-@dataclass(frozen=True)
-class Finding:
+class Finding(NamedTuple):
     """One line of the doctor's answer."""
 
     text: str
@@ -56,9 +55,8 @@ def diagnose(study: Study, estimate_time: bool = True) -> Iterator[Finding]:
     yield Finding(f"params.yaml is valid; the profile is {study.name}")
     for program in ("git", "dvc", "hohonet"):
         if not shutil.which(program):
-            yield Finding(
-                f"`{program}` is not on PATH; activate the environment with `source .venv/bin/activate`", True
-            )
+            advice = "activate the environment with `source .venv/bin/activate`"
+            yield Finding(f"`{program}` is not on PATH; {advice}", True)
     trained_on = {experiment.data for experiment in study.experiments.values()}
     needed = 0.0
     for key, dataset in study.datasets.items():
@@ -123,7 +121,7 @@ def _panoramas(dataset: Dataset) -> int:
 def _time(study: Study, experiments: list[Experiment]) -> str:
     """One step of the profile's most usual network is timed, and every training is scaled from it by its pixels."""
     configs, device = [parse_architecture(experiment.network) for experiment in experiments], pick_device()
-    ((usual, _),) = Counter(configs).most_common(1)
+    usual = max(configs, key=configs.count)
     batch, time_it = (4, _pace) if device.type == "cuda" or usual.height < SMALL_HEIGHT else (2, _pace_apart)
     with tempfile.TemporaryDirectory() as scratch:
         pace = time_it(usual, Recipe(batch=batch), stand_in(usual, batch, Path(scratch)).folder, 1)
@@ -143,8 +141,7 @@ def _pixels(config: Architecture) -> int:
     return config.height**2 * (TWO_VIEW_COST if "two_view" in config.tasks else 1)
 
 
-@dataclass(frozen=True)
-class Pace:
+class Pace(NamedTuple):
     seconds_per_step: float
     peak_bytes: int
 
@@ -158,7 +155,7 @@ def measure(study: Study) -> Iterator[Finding]:
             config, recipe = parse_architecture(experiment.network), experiment.recipe
             folder = Places(study.name).cache(experiment.data)
             cache = Cache(folder) if is_cache(folder) and max(Cache(folder).heights) >= config.height else None
-            alike = (config, recipe.batch, recipe.precision, recipe.optimiser, recipe.average)
+            alike = (repr(config), recipe.batch, recipe.precision, recipe.optimiser, recipe.average)
             if alike not in paces:
                 samples = cache or stand_in(config, recipe.batch, Path(scratch))
                 paces[alike] = _pace_apart(config, recipe, samples.folder, rounds=3)

@@ -7,8 +7,7 @@ from typer.testing import CliRunner
 from hohonet.errors import HohonetError
 from hohonet.files import write_text
 from hohonet_pipeline.checks.bench.results import BASELINE, END, START, Results, check_page, markdown, require_room
-from hohonet_pipeline.checks.bench.running import Bench, Timing, Way
-from hohonet_pipeline.checks.bench.work import models
+from hohonet_pipeline.checks.bench.running import Bench, Timing, Way, models
 from hohonet_pipeline.cli import app
 
 ROOT = Path(__file__).parents[3]

@@ -17,13 +17,11 @@ from hohonet.errors import HohonetError
 from hohonet.files import exclusive, write_text
 from hohonet.inference.timing import YARDSTICK
 from hohonet.models.checkpoints import load_checkpoint, restore, save_checkpoint
-from hohonet_pipeline.checks.nightly.checks import Checks
+from hohonet_pipeline.checks.nightly.checks import Checks, cpu_model
 from hohonet_pipeline.checks.nightly.findings import Cells
-from hohonet_pipeline.checks.nightly.measures import cpu_model
-from hohonet_pipeline.checks.nightly.records import Baseline, Fixtures, Folder, NightlyRun
+from hohonet_pipeline.checks.nightly.records import Baseline, Fixtures, Folder, NightlyRun, summarise
 from hohonet_pipeline.checks.nightly.running import Request, _replace, run_nightly, still_valid
 from hohonet_pipeline.checks.nightly.setup import Stages, choose
-from hohonet_pipeline.checks.nightly.summary import summarise
 from hohonet_pipeline.cli.results import nightly
 from hohonet_pipeline.config.study import Study
 from hohonet_pipeline.resolve.planning import write_plans

@@ -3,13 +3,13 @@ import math
 import numpy as np
 import pytest
 
-from hohonet_pipeline.checks.nightly.checks import derived_seeds
 from hohonet_pipeline.checks.nightly.findings import (
     FALSE_ALARM,
     NIGHTS,
     TRIES,
     Cells,
     Range,
+    derived_seeds,
     deviations,
     prediction_interval,
     tight,

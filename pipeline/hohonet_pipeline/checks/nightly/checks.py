@@ -1,42 +1,146 @@
-"""Holding today's code to a baseline, or to a profile's stored scores.
+"""Measuring today's code, and holding it to a baseline or to a profile's stored scores.
 
 Every check runs with the accepted settings, and on the accepted data, batch and checkpoint. So a change shows in the
 check of the part that changed, and a new setting or a new synthetic home cannot hide a fault.
 """
 
 import json
-from collections.abc import Callable, Iterator
+import platform
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from statistics import fmean
 
 import numpy as np
 import pandas as pd
+import torch
 
-from hohonet.data.cache import Cache
+from hohonet.data.cache import PIXELS, Cache
+from hohonet.devices import pick_dtype
 from hohonet.errors import HohonetError
-from hohonet.inference.timing import YARDSTICK
-from hohonet.tasks.summary import make_summary
+from hohonet.inference.engines.loading import build_engine, name_precision
+from hohonet.inference.timing import YARDSTICK, forward_passes, medians, timed, unqueued_time, yardstick
+from hohonet.models.checkpoints import load_checkpoint
+from hohonet.tasks.objective import make_objective
+from hohonet.tasks.summary import OVERALL, make_summary
+from hohonet.training.batches import Batches
 from hohonet_pipeline.checks.nightly import findings
 from hohonet_pipeline.checks.nightly.findings import TRIES, Cells, Check, Finding, Range, Ranges, speed_ranges, tight
-from hohonet_pipeline.checks.nightly.measures import LOSS, Measures, contents, cpu_model, differences, overall
-from hohonet_pipeline.checks.nightly.records import Baseline, Folder
-from hohonet_pipeline.checks.nightly.setup import Setup
+from hohonet_pipeline.checks.nightly.records import Baseline, Fixtures, Folder
+from hohonet_pipeline.checks.nightly.setup import Setup, Stages
+from hohonet_pipeline.checks.timing import time_training
 from hohonet_pipeline.config.study import Study
 from hohonet_pipeline.resolve.planning import Planner
 from hohonet_pipeline.stages import score
 
+CPU = torch.device("cpu")
+LOSS = "training loss"
+FIXED_SAMPLES = 16
+# What the augmentation works from. Only what it hands to the network and to the loss is held.
+INGREDIENTS = ("image", "inverse", "gamma")
 SCORES = "scores.parquet"
 UNCHANGED_DATA = Range(0, 2e-3)
 UNCHANGED_BATCH = Range(0, 1e-3)
 MIN_TIMING_ROUNDS = 5
 
+Arrays = Mapping[str, np.ndarray]
 Job = tuple[Cells, Callable[[Cells], list[Finding]]]
 
 
-def derived_seeds(seed: int, count: int, *, for_baseline: bool = False) -> list[int]:
-    """`count` seeds made from one. A check must not repeat a training of its baseline, even under the same --seed."""
-    return np.random.SeedSequence([seed, for_baseline]).generate_state(count).tolist()
+class Measures:
+    """Measures the experiments of a setup, by their keys, on the data, batches and checkpoints in `fixtures`."""
+
+    def __init__(self, setup: Setup, fixtures: Fixtures, work: Path) -> None:
+        self.setup, self.fixtures, self.stages = setup, fixtures, Stages(setup, work)
+
+    def batch(self, key: str) -> Arrays:
+        """The first augmented batch of seed 0, as the network and the loss are given it."""
+        experiment = self.setup.experiments[key]
+        objective = make_objective(experiment.config, experiment.recipe.augment)
+        batches = Batches(objective, Cache(self._cache(key)), experiment.train_on, FIXED_SAMPLES, seed=0)
+        (batch,) = batches.stream(range(1), CPU)
+        return {name: values.numpy() for name, values in batch.items() if name not in INGREDIENTS}
+
+    def checkpoint(self, key: str) -> dict[str, float]:
+        """The checkpoint's metrics from the score stage, and its losses on the batch."""
+        experiment, weights = self.setup.experiments[key], self.fixtures.checkpoint(key)
+        model = load_checkpoint(weights)
+        scores = overall(self.stages.score(key, self._cache(key), weights), experiment.task)
+        objective = make_objective(model.config, experiment.recipe.augment)
+        tensors = {name: torch.from_numpy(values) for name, values in self.fixtures.read_batch(key).items()}
+        with torch.inference_mode():
+            losses = objective.losses(objective.forward(model, tensors), tensors)
+        return scores | {f"{name} loss": loss.item() for name, loss in losses.items()}
+
+    def training(self, key: str, seed: int) -> tuple[Path, dict[str, float]]:
+        """A fresh training's checkpoint, with its headline metric and its mean loss over the second half."""
+        experiment = self.setup.experiments[key]
+        checkpoint, curve, scores = self.stages.train(key, self._cache(key), seed)
+        headline, loss = f"{experiment.headline} ({experiment.protocols[0]})", fmean(curve["loss"][len(curve) // 2 :])
+        return checkpoint, {headline: overall(scores, experiment.task)[headline], LOSS: loss}
+
+    def speed(self, key: str) -> dict[str, float]:
+        """A training step and each way to predict, in yardsticks: the median of the rounds' ratios, on one thread."""
+        experiment, cache, rounds = self.setup.experiments[key], Cache(self._cache(key)), self.setup.timing_rounds
+        config, size = experiment.config, (experiment.config.height, 2 * experiment.config.height)
+        with ExitStack() as afterwards:
+            afterwards.callback(torch.set_num_threads, torch.get_num_threads())
+            torch.set_num_threads(1)  # several would wait for whichever of them lost its core
+            model = config.build()
+            plain, tuned = forward_passes(model, CPU)
+            calls = {YARDSTICK: yardstick(config.height), "forward pass": plain, "tuned forward pass": tuned}
+            if config.is_compilable:
+                engine = build_engine(model, CPU, name_precision("auto", CPU))
+                calls["prediction engine"] = partial(engine, [np.zeros((*size, 3), np.uint8)], [np.ones(size)])
+            timers = {name: partial(timed, call, CPU, unqueued_time) for name, call in calls.items()}
+            recipe = experiment.recipe.model_copy(update={"precision": "auto"})
+            turns = time_training(config, recipe, cache, rounds, CPU, timers, unqueued_time)
+        return medians([{name: turn[name] / turn[YARDSTICK] for name in turn if name != YARDSTICK} for turn in turns])
+
+    def _cache(self, key: str) -> Path:
+        return self.fixtures.cache(self.setup.experiments[key].data)
+
+
+def overall(scores: pd.DataFrame, task: str) -> dict[str, float]:
+    """Every metric under every protocol, as a table gives it."""
+    return {
+        f"{estimate.metric.name} ({protocol})": float(estimate.value)
+        for protocol, part in scores.groupby("protocol", sort=False)
+        for estimate in make_summary(task).estimates(part)
+        if estimate.stratum == OVERALL
+    }
+
+
+def contents(cache: Cache) -> Arrays:
+    """Each kind of label, and the splits, as one array over all the panoramas."""
+    records = [cache.read(position) for position in range(len(cache))]
+    width = records[0].image.shape[1]
+    fields = {field: [getattr(record, field) for record in records] for field in PIXELS}
+    fields["layout"] = [record.layout and record.layout.boundary(width) for record in records]
+    fields["splits"] = [" ".join([record.id, record.split, *record.subsets]) for record in records]
+    present = {name: [value for value in values if value is not None] for name, values in fields.items()}
+    return {name: np.array(values) for name, values in present.items() if values}
+
+
+def differences(now: Arrays, then: Arrays) -> dict[str, float]:
+    """Each array's mean absolute change, in standard deviations of its old values. Hashes would differ between CPUs."""
+    return {name: _difference(now.get(name), old) for name, old in then.items()}
+
+
+def _difference(new: np.ndarray | None, old: np.ndarray) -> float:
+    if new is None or new.shape != old.shape:
+        return np.nan
+    if old.dtype.kind == "U":
+        return float(np.mean(new != old))
+    return float(np.abs(new.astype(np.float64) - old).mean() / (old.std() or 1))
+
+
+def cpu_model() -> str:
+    """The CPU's name with its instructions, since a virtual machine may hide the model's number."""
+    name = torch.cpu.get_capabilities().get("cpu_name") or platform.machine()
+    half = ["bf16"] if pick_dtype("auto", CPU) == torch.bfloat16 else []
+    return ", ".join([name, torch.backends.cpu.get_cpu_capability(), *half])
 
 
 class Checks:
@@ -84,7 +188,7 @@ class Checks:
         return cells.hold(self.measure.checkpoint(cells.row), tight(self.baseline.checkpoints[cells.row]))
 
     def training(self, seed: int, cells: Cells) -> list[Finding]:
-        key, seeds = cells.row, derived_seeds(seed, TRIES)
+        key, seeds = cells.row, findings.derived_seeds(seed, TRIES)
         return cells.hold_noisy(lambda attempt: self.measure.training(key, seeds[attempt])[1], self._spread(key))
 
     def speed(self, cells: Cells) -> list[Finding]:

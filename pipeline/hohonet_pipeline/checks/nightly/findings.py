@@ -109,6 +109,11 @@ def speed_ranges(ratios: Values) -> Ranges:
     return {work: Range(ratio / SLOWER, ratio * SLOWER, "below") for work, ratio in ratios.items()}
 
 
+def derived_seeds(seed: int, count: int, *, for_baseline: bool = False) -> list[int]:
+    """`count` seeds made from one. A check must not repeat a training of its baseline, even under the same --seed."""
+    return np.random.SeedSequence([seed, for_baseline]).generate_state(count).tolist()
+
+
 def prediction_interval(values: Sequence[float], cells: int, higher_is_better: bool) -> Range:
     """The range for a new seed, in one of `cells` held every night. Seeds that agree leave room for rounding."""
     mean = fmean(values)

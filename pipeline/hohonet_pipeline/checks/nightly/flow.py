@@ -10,9 +10,8 @@ from prefect.schedules import Cron
 from prefect.types.entrypoint import EntrypointType
 
 from hohonet.errors import HohonetError
-from hohonet_pipeline.checks.nightly.records import Folder
+from hohonet_pipeline.checks.nightly.records import Folder, tally
 from hohonet_pipeline.checks.nightly.running import Request, run_nightly
-from hohonet_pipeline.checks.nightly.summary import tally
 from hohonet_pipeline.flows.artifacts import show_page
 
 

@@ -16,12 +16,10 @@ from hohonet.files import exclusive, write_text
 from hohonet.git_ignore import ignore_in_git
 from hohonet.inference.timing import YARDSTICK, medians
 from hohonet.settings import Settings
-from hohonet_pipeline.checks.nightly.checks import MIN_TIMING_ROUNDS, Checks, Job, derived_seeds, stored_jobs
-from hohonet_pipeline.checks.nightly.findings import TRIES, Cells, Finding, speed_ranges
-from hohonet_pipeline.checks.nightly.measures import Measures, cpu_model
-from hohonet_pipeline.checks.nightly.records import TIMED_NAME, Baseline, Fixtures, Folder, NightlyRun
+from hohonet_pipeline.checks.nightly.checks import MIN_TIMING_ROUNDS, Checks, Job, Measures, cpu_model, stored_jobs
+from hohonet_pipeline.checks.nightly.findings import TRIES, Cells, Finding, derived_seeds, speed_ranges
+from hohonet_pipeline.checks.nightly.records import TIMED_NAME, Baseline, Fixtures, Folder, NightlyRun, summarise
 from hohonet_pipeline.checks.nightly.setup import Setup, choose
-from hohonet_pipeline.checks.nightly.summary import summarise
 from hohonet_pipeline.config.study import Study
 from hohonet_pipeline.tracking.publishing import current_commit
 
@@ -74,14 +72,14 @@ def run_nightly(request: Request, step: Step = lambda _name, work: work()) -> Ni
     with _in_use(folder):
         earlier, baseline = folder.recent_runs(), None
         if request.rescores(study):
-            findings = _run(stored_jobs(study, folder.work), step)
+            findings = _findings(stored_jobs(study, folder.work), step)
         elif request.accept:
             baseline = accept(choose(study, request.experiments), folder, seed, step)
             findings = Checks(baseline, folder).accepted()
         else:
             baseline = Baseline.read(folder.baseline)
             today = choose(study, list(baseline.setup.experiments))
-            findings = _run(Checks(baseline, folder).jobs(today, seed), step)
+            findings = _findings(Checks(baseline, folder).jobs(today, seed), step)
         run = NightlyRun(
             time=datetime.now(UTC),
             commit=current_commit(),
@@ -93,12 +91,12 @@ def run_nightly(request: Request, step: Step = lambda _name, work: work()) -> Ni
             baseline=baseline.time if baseline else None,
             findings=tuple(findings),
         )
-        folder.add(run)
+        run.write(folder.history / f"{run.name}.json")
         write_text(folder.summary, summarise(run, earlier))
     return run
 
 
-def _run(jobs: Iterable[Job], step: Step) -> Iterator[Finding]:
+def _findings(jobs: Iterable[Job], step: Step) -> Iterator[Finding]:
     for cells, check in jobs:
         yield from step(f"{cells.check} {cells.row}".strip(), partial(_attempt, check, cells))
 

@@ -66,15 +66,12 @@ class Setup(Settings):
 
     def changes_since(self, accepted: "Setup") -> dict[str, str]:
         """Each setting that differs, by its dotted name, with its change in words."""
-        then, now = accepted._flat(), self._flat()
+        then, now = (pd.json_normalize(each.model_dump(mode="json")).to_dict("records")[0] for each in (accepted, self))
         return {
             name: f"changed from {then.get(name, 'unset')} to {now.get(name, 'unset')}"
             for name in then | now
             if then.get(name) != now.get(name)
         }
-
-    def _flat(self) -> dict[str, Any]:
-        return pd.json_normalize(self.model_dump(mode="json")).to_dict("records")[0]
 
 
 def choose(study: Study, keys: Sequence[str] = ()) -> Setup:
