@@ -42,7 +42,7 @@ TINY |= {"attention_layers": 1, "components": 8, "decoder_channels": 128}
 DATA = {"depth": "stanford2d3d", "semantic": "stanford2d3d", "layout": "matterport_layout", "two_view": "zind"}
 RECIPE = Recipe(steps=2, batch=2, pretrained=False, augment={"roll": "any", "flip": True, "gamma": 2, "stretch": 1.4})
 GENERAL = ["hohonet/plugins.py", *(f"hohonet/{name}/**/*.py" for name in ("training", "tasks", "models", "inference"))]
-GENERAL += [f"pipeline/hohonet_pipeline/{name}/**/*.py" for name in ("logbook",)]
+GENERAL += [f"pipeline/hohonet_pipeline/{name}/**/*.py" for name in ("flows", "logbook")]
 
 
 @pytest.fixture
