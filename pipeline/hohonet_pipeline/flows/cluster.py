@@ -56,7 +56,8 @@ def _stream(work: OnNode, job: Job) -> Iterator[str | dict[Path, str] | None]:
     with ThreadPoolExecutor(1) as thread:
         outputs = thread.submit(work, job, lines.put)
         outputs.add_done_callback(lambda _: lines.put(None))
-        yield from iter(lines.get, None)
+        while (line := lines.get()) is not None:
+            yield line
     yield outputs.result()
 
 

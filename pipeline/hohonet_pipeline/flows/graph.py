@@ -6,16 +6,15 @@ DVC has no public interface for this, so all use of its own stages is here.
 import logging
 import os
 import sys
-import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, Future
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from queue import Empty, SimpleQueue
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 from dvc.exceptions import DvcException
 from dvc.lock import LockError
@@ -41,7 +40,6 @@ RESOLVE = "hohonet resolve"
 SHORT_NAMES = ("table", "prepare")
 # Whoever asks for a table or a report also wants it in MLflow.
 FOLLOWERS = {"table": "log", "report": "publish"}
-STOPPED = "the run was stopped"
 
 Result = TypeVar("Result")
 
@@ -188,24 +186,20 @@ class GraphThread:
     """Lets any thread have a function called in the thread that opened the graph, which keeps calling `answer_one`."""
 
     def __init__(self, graph: Graph) -> None:
-        self._graph, self._lock, self._is_closed = graph, threading.Lock(), False
+        self._graph, self._closed = graph, Future[Any]()
         self._calls: SimpleQueue[tuple[Future, Callable[[str], Any], str]] = SimpleQueue()
-        self._unanswered: set[Future] = set()
 
-    def submit(self, function: Callable[[str], Any], name: str) -> Future:
+    def submit(self, function: Callable[[str], Result], name: str) -> Future[Result]:
         """Ask for `function(name)`, without waiting for it."""
-        with self._lock:
-            self._calls.put((answer := Future[Any](), function, name))
-            self._unanswered.add(answer)
-            if self._is_closed:
-                answer.cancel()
+        self._calls.put((answer := Future[Result](), function, name))
         return answer
 
     def call(self, function: Callable[[str], Result], name: str) -> Result:
         """Ask for `function(name)`, and wait for it."""
-        with suppress(CancelledError):
-            return cast(Result, self.submit(function, name).result())
-        raise HohonetError(STOPPED)
+        answer = self.submit(function, name)
+        wait([answer, self._closed], return_when=FIRST_COMPLETED)
+        self.require_open()
+        return answer.result()
 
     def answer_one(self) -> None:
         """Wait for the next call and make it. During a long wait, DVC's lock is lent to other commands."""
@@ -218,18 +212,14 @@ class GraphThread:
             answer.set_result(function(name))
         except Exception as error:
             answer.set_exception(error)
-        self._unanswered.remove(answer)
 
     def close(self) -> None:
         """Refuse the calls that are waiting, and all later ones."""
-        with self._lock:
-            self._is_closed = True
-            for answer in self._unanswered:
-                answer.cancel()
+        self._closed.set_result(None)
 
     def require_open(self) -> None:
-        if self._is_closed:
-            raise HohonetError(STOPPED)
+        if self._closed.done():
+            raise HohonetError("the run was stopped")
 
 
 def _followers(names: Sequence[str]) -> list[str]:
