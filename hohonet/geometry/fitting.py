@@ -90,7 +90,10 @@ def fit_layout(boundary: np.ndarray, corner: np.ndarray | None = None) -> Layout
 
 
 def trace_layout(boundary: np.ndarray) -> Layout:
-    """The room that a `boundary`, (2, W) radians, outlines with no fitting: one corner per column, camera at 1.6 m."""
+    """The room that a `boundary`, (2, W) radians, outlines with no fitting, with the camera at 1.6 m.
+
+    It has a corner for each column, up to `MAX_CORNERS`.
+    """
     rise, drop = boundary_slopes(boundary)
     floor = sphere.heading(sphere.longitudes(len(drop))) * (ASSUMED_CAMERA_HEIGHT / drop)[:, None]
     every = 1 + (len(floor) - 1) // MAX_CORNERS  # a very wide panorama has more columns than a layout may have corners

@@ -15,7 +15,10 @@ AXIS_SPREAD = np.radians(6)
 
 
 def outer_ring(shape: shapely.Geometry) -> np.ndarray:
-    """(N, 2) the outline of the largest part of `shape`, repaired if it crosses itself; empty if it has no area."""
+    """(N, 2) the outline of the largest part of `shape`, repaired if it crosses itself; empty if it has no area.
+
+    One with more corners than a `Layout` may have is simplified.
+    """
     parts = shapely.get_parts(shapely.make_valid(shape, method="structure", keep_collapsed=False))
     largest = max(parts, key=lambda part: part.area, default=None)
     if largest is None or largest.area == 0:
