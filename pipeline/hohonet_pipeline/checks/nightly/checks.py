@@ -64,9 +64,9 @@ class Measures:
 
     def checkpoint(self, key: str) -> dict[str, float]:
         """The checkpoint's metrics from the score stage, and its losses on the batch."""
-        experiment, weights = self.setup.experiments[key], self.fixtures.checkpoint(key)
+        experiment, weights = self.setup.experiments[key], self.fixtures.checkpoint(key).absolute()
         model = load_checkpoint(weights)
-        scores = overall(self.stages.score(key, self._cache(key), weights), experiment.task)
+        scores = overall(self.stages.score(key, self._cache(key), weights=str(weights)), experiment.task)
         objective = make_objective(model.config, experiment.recipe.augment)
         tensors = {name: torch.from_numpy(values) for name, values in self.fixtures.read_batch(key).items()}
         with torch.inference_mode():

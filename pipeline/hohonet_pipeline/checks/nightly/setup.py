@@ -13,7 +13,7 @@ import pandas as pd
 from hohonet import plugins
 from hohonet.data.synthetic.generate import Homes
 from hohonet.errors import HohonetError
-from hohonet.files import share, write_json
+from hohonet.files import write_json
 from hohonet.models.network import Architecture, parse_architecture
 from hohonet.settings import Settings
 from hohonet.tasks.summary import make_summary
@@ -135,36 +135,25 @@ class Stages:
 
     def train(self, key: str, cache: Path, seed: int) -> tuple[Path, pd.DataFrame, pd.DataFrame]:
         """Train an experiment on `cache` and score it. Returns its checkpoint, its curve and its per-sample scores."""
-        with self._experiment(key, cache, seed) as checkpoint:
-            _run(key, "train", "score")
-            return checkpoint, pd.read_csv(SCRATCH.trained(key)["curves"]), self._scores(key)
+        # Only float32 is the same arithmetic on every CPU, so that one spread holds for them all.
+        recipe = self.setup.experiments[key].recipe.model_dump(mode="json") | {"seed": seed, "precision": "fp32"}
+        scores, outputs = self.score(key, cache, recipe=recipe), SCRATCH.trained(key)
+        (checkpoint,) = (self.here / outputs["models"]).glob("*.safetensors")
+        return checkpoint, pd.read_csv(self.here / outputs["curves"]), scores
 
-    def score(self, key: str, cache: Path, weights: Path) -> pd.DataFrame:
-        """The per-sample scores on `cache` of `weights`, which stand in for the experiment's training."""
-        weights = weights.absolute()
-        with self._experiment(key, cache, seed=0) as checkpoint:
-            share(weights, checkpoint)
-            _run(key, "score")
-            return self._scores(key)
-
-    def _scores(self, key: str) -> pd.DataFrame:
-        return pd.read_parquet(SCRATCH.scores(self.setup.experiments[key].table, key) / "scores.parquet")
-
-    @contextmanager
-    def _experiment(self, key: str, cache: Path, seed: int) -> Iterator[Path]:
-        """A workspace for one training, in which `cache` is already prepared. Gives the place of its checkpoint."""
+    def score(self, key: str, cache: Path, **changes: Any) -> pd.DataFrame:
+        """Run `train` and `score` on `cache`, with `changes` such as given `weights`. Returns the per-sample scores."""
         experiment, cache = self.setup.experiments[key], cache.absolute()
         # Its scores are shown nowhere, so it may be scored on what it saw.
         entry = experiment.model_dump(mode="json", exclude={"headline"}) | {"row": key, "allow_overlap": True}
-        # Only float32 is the same arithmetic on every CPU, so that one spread holds for them all.
-        entry["recipe"] |= {"seed": seed, "precision": "fp32"}
         views = [{"metrics": [experiment.headline], "protocols": experiment.protocols}]
         table = {"title": key, "task": experiment.task, "report": MAIN_REPORT, "views": views}
-        sections = {"experiments": {key: entry}, "tables": {experiment.table: table}}
+        sections = {"experiments": {key: entry | changes}, "tables": {experiment.table: table}}
         with self._workspace(experiment.data, sections):
             SCRATCH.cache(experiment.data).parent.mkdir(parents=True)
             SCRATCH.cache(experiment.data).symlink_to(cache)
-            yield self.here / SCRATCH.trained(key)["models"] / f"{Member(seed=seed).name}.safetensors"
+            _run(key, "train", "score")
+            return pd.read_parquet(SCRATCH.scores(experiment.table, key) / "scores.parquet")
 
     @contextmanager
     def _workspace(self, dataset: str, sections: dict[str, Any]) -> Iterator[None]:
