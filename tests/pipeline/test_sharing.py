@@ -28,8 +28,8 @@ from workspace import PROJECT, Workspace
 # One process for all the stages takes a fifth of the time of `dvc repro`.
 BUILD = """
 from pathlib import Path
-from hohonet_pipeline.runner import run_stage
-from hohonet_pipeline.study.resolving import write_plans
+from hohonet_pipeline.stages.runner import run_stage
+from hohonet_pipeline.resolve.planning import write_plans
 write_plans()
 for stage in ("source", "prepare", "describe", "train", "score", "speed", "table", "log", "report", "publish"):
     for plan in sorted(Path("data/demo/plan", stage).glob("*.json")):

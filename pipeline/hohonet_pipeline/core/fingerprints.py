@@ -26,7 +26,7 @@ ONLOOKERS = {
 }
 RESOURCE_SUFFIXES = (".csv", ".jinja", ".j2", ".yaml")
 _PLUGIN = re.compile(
-    rf"{plugins.OWN}/(architectures|backbones|datasets|readers)/\w+(/(__init__|network|objective|decoding|reader|writer))?\.py"
+    rf"{plugins.OWN}/(architectures|backbones|datasets|readers)/\w+(/(__init__|network|objective|decoding|released|reader|writer))?\.py"
 )
 _FILE_NAME = re.compile(r"[^\0\n*?]{1,200}\.\w{1,16}")
 

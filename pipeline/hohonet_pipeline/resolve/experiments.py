@@ -7,7 +7,7 @@ from pathlib import Path
 from hohonet.data.source import Source
 from hohonet.errors import HohonetError
 from hohonet.files import sha256
-from hohonet.models.loading import load_model
+from hohonet.models.loading import load_model, loading_modules
 from hohonet.models.network import Architecture, parse_architecture
 from hohonet.tasks.objective import make_objective, objective_module
 from hohonet.tasks.saved import SavedPredictions
@@ -107,4 +107,4 @@ def _plan_adoption(experiment: Experiment, where: str, outputs: dict[str, Path])
     if any(other != config for other in others):
         raise HohonetError(f"{where}.weights hold different networks")
     adoption = adopt.Plan(weights={member.name: (path, sha256(path)) for member, path in files.items()}, **outputs)
-    return PlannedExperiment(experiment, config, tuple(files), planned(adoption, config.modules_used()))
+    return PlannedExperiment(experiment, config, tuple(files), planned(adoption, loading_modules(config)))
