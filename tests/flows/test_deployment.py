@@ -3,7 +3,8 @@
 import httpx
 import pytest
 
-from servers import prefect_server, running
+from servers import prefect_server
+from terminal import Terminal
 from workspace import Workspace, wait_until
 
 pytestmark = pytest.mark.slow
@@ -47,18 +48,17 @@ def upstream(api, run):
     }
 
 
-def test_a_deployed_run_shows_every_stage_with_its_state_and_can_be_cancelled(tmp_path):
+def test_a_deployed_run_shows_every_stage_with_its_state_and_can_be_stopped(tmp_path):
     workspace = Workspace(tmp_path / "workspace", "demo")
     (workspace.folder / "dvc.yaml").write_text(GRAPH)
     workspace.repro("lost")
     lock = workspace.folder / "dvc.lock"
     lock.write_text(lock.read_text().partition("  lost:")[0])
     (workspace.folder / "lost").unlink()
-    with prefect_server(workspace, tmp_path) as address, httpx.Client(base_url=address, timeout=60) as api:
-        serve = ("hohonet", "run", "--serve", "--name", "lab", "--memory", 8)
-        with running(
-            workspace, *serve, log=tmp_path / "log", PREFECT_API_URL=address, PREFECT_RUNNER_POLL_FREQUENCY="1"
-        ):
+    elsewhere = Workspace(tmp_path / "server", "demo")  # its processes are not the workspace's
+    with prefect_server(elsewhere, tmp_path) as address, httpx.Client(base_url=address, timeout=60) as api:
+        workspace.environment |= {"PREFECT_API_URL": address, "PREFECT_RUNNER_POLL_FREQUENCY": "1"}
+        with Terminal(workspace, "hohonet", "run", "--serve", "--name", "lab", "--memory", 8) as terminal:
             wait_until(lambda: api.get("/deployments/name/hohonet-run/lab").is_success, 120)
             deployment = api.get("/deployments/name/hohonet-run/lab").json()["id"]
 
@@ -86,4 +86,11 @@ def test_a_deployed_run_shows_every_stage_with_its_state_and_can_be_cancelled(tm
             wait_until(lambda: state(run)["type"] == "FAILED", 60)
             assert "held back 1 more.\nbroken: no such thing" in state(run)["message"]
             wait_until(lambda: "hello" in {line["message"] for line in api.post("/logs/filter").json()}, 30)
-    assert workspace.stale() == {"broken", "held", "unwanted"}
+            assert workspace.stale() == {"broken", "held", "unwanted"}
+
+            for name in ("go", "began"):
+                (workspace.folder / name).unlink()
+            start(targets=["slow"], force=True)
+            wait_until((workspace.folder / "began").exists, 120)
+            assert terminal.interrupt() < 5
+            assert (terminal.status, "Traceback" in terminal.text) == (130, False)

@@ -13,7 +13,7 @@ from prefect.context import TaskRunContext
 from prefect.futures import PrefectConcurrentFuture, PrefectFuture
 from prefect.states import Completed, State
 
-from hohonet.errors import TransientError
+from hohonet.errors import HohonetError, TransientError
 from hohonet_pipeline.core.orphans import SECONDS_BETWEEN_KILLS
 from hohonet_pipeline.flows.artifacts import show_page
 from hohonet_pipeline.flows.graph import Graph, GraphThread
@@ -45,6 +45,8 @@ class Turn(PrefectFuture):
     def wait(self, timeout: float | None = None) -> None:
         try:
             self._body.set_result(self._await_turn())
+        except TransientError as error:  # the wait happens once, so the task's retries would not mend it
+            self._body.set_exception(HohonetError(str(error)))
         except Exception as error:
             self._body.set_exception(error)
 
