@@ -262,8 +262,8 @@ def test_moving_a_dataset_reruns_nothing_and_its_path_reaches_no_output(changed)
 
 def test_an_experiment_changes_a_metric_and_its_curve_is_plotted(changed):
     changed.run("dvc", "exp", "run", "table@depth", "-S", "+experiments.saved.test_on=[train]")
-    changed = json.loads(changed.run("dvc", "metrics", "diff", "--json").stdout)["data/demo/metrics/depth.json"]
-    assert {name.partition(".")[0] for name in changed} == {"Stanford2D3D: Saved"}
+    cells = json.loads(changed.run("dvc", "metrics", "diff", "--json").stdout)["data/demo/metrics/depth.json"]
+    assert {name.partition(".")[0] for name in cells} == {"Stanford2D3D: Saved"}
     changed.run("dvc", "plots", "show", "data/demo/curves/first.csv")
     assert '"member": "fold2-seed0"' in (changed.folder / "dvc_plots/index.html").read_text()
 
