@@ -7,15 +7,15 @@ seeds: 1       # trainings of each experiment; a verdict between two trainings t
 train: true    # false scores only the experiments that are given `weights` or `predictions`
 
 datasets:
-  matterport3d: {format: matterport3d, report: main, heights: [512], panoramas: 10800}
-  stanford2d3d: {format: stanford2d3d, report: main, heights: [64, 256, 512, 1024], panoramas: 1413}
-  matterport_layout: {format: matterport_layout, report: main, heights: [512], panoramas: 2295}
-  zind: {format: zind, report: main, heights: [512], panoramas: 67448}
+  matterport3d: {format: matterport3d, report: main, heights: [512]}
+  stanford2d3d: {format: stanford2d3d, report: main, heights: [64, 256, 512, 1024]}
+  matterport_layout: {format: matterport_layout, report: main, heights: [512]}
+  zind: {format: zind, report: main, heights: [512]}
   # Real copies, on which the demo scores its models once local/sources.yaml names them.
-  matterport3d_real: {format: matterport3d, report: real, heights: [256], panoramas: 10800}
-  stanford2d3d_real: {format: stanford2d3d, report: real, heights: [256], panoramas: 1413}
-  matterport_layout_real: {format: matterport_layout, report: real, heights: [256], panoramas: 2295}
-  zind_real: {format: zind, report: real, heights: [256], panoramas: 67448}
+  matterport3d_real: {format: matterport3d, report: real, heights: [256]}
+  stanford2d3d_real: {format: stanford2d3d, report: real, heights: [256]}
+  matterport_layout_real: {format: matterport_layout, report: real, heights: [256]}
+  zind_real: {format: zind, report: real, heights: [256]}
 
 templates:
   hohonet:

@@ -9,10 +9,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from hohonet.datasets import dataset_named
 from hohonet.files import write_text
-from hohonet_pipeline.sources import catalog, client
+from hohonet_pipeline.sources import client
 from hohonet_pipeline.sources.fetch import fetch
-from hohonet_pipeline.sources.origin import open_source
+from hohonet_pipeline.sources.location import open_source
 from loopback import Server
 
 SECRET = "s3cr3t-t0ken"
@@ -38,11 +39,11 @@ class Rig:
 
     def publish(self, dataset, contents):
         """Serve these lists at the real ones' paths, and pin them in place of the real ones."""
-        known, pinned = catalog.DATASETS[dataset], []
+        known, pinned = dataset_named(dataset), []
         for file in known.public:
             content = self.public.files[f"/{file.path}"] = contents.get(file.name, b"\n\n\n\n\n\n\n\n")
             pinned.append(replace(file, sha256=hashlib.sha256(content).hexdigest()))
-        self.monkeypatch.setitem(catalog.DATASETS, dataset, replace(known, public=pinned))
+        self.monkeypatch.setattr(f"hohonet.datasets.{dataset}.INFO", replace(known, public=pinned))
 
     def fetch(self, dataset):
         """Download, and return what a reader would then see."""

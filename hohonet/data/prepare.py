@@ -22,7 +22,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from hohonet import git_ignore
+from hohonet import git_ignore, plugins
 from hohonet.data import cache
 from hohonet.data.class_lists import classes_of
 from hohonet.data.picture_files import printable
@@ -42,12 +42,13 @@ SHARD_SIZE = 16
 MAX_DAMAGED_SHARE = 0.01
 MAX_HEIGHT = 4096
 INPUTS = "inputs"
-RECEIPT_VERSION = 2
+SUMMARY_VERSION = 2
 
-Receipt = dict[str, Any]
+Summary = dict[str, Any]  # of a finished shard: its rows of the index, its rejects and its checksums
 
 
 def check_destination(out: Path, source: Source) -> None:
+    """Refuse a folder that overlaps the source, cannot be written in, or holds anything but an earlier cache."""
     root = source.root.resolve()
     if out.is_relative_to(root) or root.is_relative_to(out):
         raise HohonetError(f"the source {source.root} and the output {out} must not lie one inside the other")
@@ -87,13 +88,13 @@ class _Shard:
     heights: Sequence[int]
 
     @property
-    def receipt(self) -> Path:
-        """Written last, so it marks the shard as done."""
+    def summary(self) -> Path:
+        """The file of its `Summary`. It is written last, and so marks the shard as done."""
         return self.path.with_suffix(".json")
 
     def is_whole(self) -> bool:
-        """One with a reject is tried again, since the cause may have passed."""
-        return self.receipt.exists() and not json.loads(self.receipt.read_bytes())["rejects"]
+        """Whether it is done with no reject. One with a reject is tried again, since the cause may have passed."""
+        return self.summary.exists() and not json.loads(self.summary.read_bytes())["rejects"]
 
 
 def prepare(
@@ -137,10 +138,13 @@ def prepare(
     description |= {"heights": heights, "options": reader.model_dump(mode="json")}
     description |= {"synthetic": (source.root / SYNTHETIC_MARKER).is_file(), "subset": None, **(provenance or {})}
     description |= {"drawn_split": True} if any(sample.drawn for sample in samples) else {}
+    if type(reader).__module__.startswith(plugins.OWN):
+        # A training that had to ask the plugin would count its files as its own code.
+        description["house_family"] = reader.house_family
     if remarks := [printable(item.text) for item in found if isinstance(item, Remark)]:
         description["remarks"] = remarks
-    # The root's own name may give the split, and a receipt of an earlier release lacks what this one reads.
-    identity = [str(source.root.absolute()), RECEIPT_VERSION]
+    # The root's own name may give the split, and a summary of an earlier release lacks what this one reads.
+    identity = [str(source.root.absolute()), SUMMARY_VERSION]
     work = out.with_name(f".{out.name}.unfinished")
     with exclusive(lock := Path(f"{work}.lock"), f"another process is preparing {out}"), ExitStack() as ending:
         ending.callback(_remove_lock, lock)
@@ -153,19 +157,19 @@ def prepare(
         ]
         pending = [shard for shard in shards if not shard.is_whole()]
         list(run_jobs(_write_shard, pending, f"Preparing {reader.title}", workers))
-        receipts = [json.loads(shard.receipt.read_bytes()) for shard in shards]
-        parts = _write_index(work, receipts, rejects)
+        summaries = [json.loads(shard.summary.read_bytes()) for shard in shards]
+        parts = _write_index(work, summaries, rejects)
         _write_unread(work, unread)
         for name, table in reader.tables(source, pd.read_parquet(work / cache.INDEX)).items():
             ignore([f"{name}.parquet"])
             table.to_parquet(work / f"{name}.parquet", index=False)
             parts[name] = digest(sha256(work / f"{name}.parquet"))
         write_json(work / cache.DESCRIPTION, description | {"content": digest(parts), "parts": parts})
-        _check_classes(cache.Cache(work), receipts)
+        _check_classes(cache.Cache(work), summaries)
         if check:
             check(cache.Cache(work))
         check_destination(out, source)  # again, since hours may have passed
-        for scaffold in [work / INPUTS, *(shard.receipt for shard in shards)]:
+        for scaffold in [work / INPUTS, *(shard.summary for shard in shards)]:
             scaffold.unlink()
         shutil.rmtree(out, ignore_errors=True)
         work.rename(out)
@@ -220,16 +224,16 @@ def _write_shard(shard: _Shard) -> None:
                 last_classes[record.id] = int(record.semantic.max(initial=0, where=record.semantic != UNLABELLED))
             rows.append(cache.index_row(record, shard.dataset, f"shards/{shard.path.name}", slot))
         pixels = {height: cache.checksums(archive, height) for height in shard.heights}
-    receipt = {"rows": rows, "rejects": rejects, "pixels": pixels, "last_classes": last_classes}
-    write_json(shard.receipt, receipt, durable=True)
+    summary = {"rows": rows, "rejects": rejects, "pixels": pixels, "last_classes": last_classes}
+    write_json(shard.summary, summary, durable=True)
 
 
-def _write_index(work: Path, receipts: Sequence[Receipt], found_by_scan: Sequence[Reject]) -> dict[str, str]:
+def _write_index(work: Path, summaries: Sequence[Summary], found_by_scan: Sequence[Reject]) -> dict[str, str]:
     """Write the index and the rejects. Returns a digest of the index, and of the pixels at each height."""
     for leftover in work.glob("shards/.tmp*"):
         leftover.unlink()
-    rows = [row for receipt in receipts for row in receipt["rows"]]
-    left_out = [*map(_reject_row, found_by_scan), *(reject for receipt in receipts for reject in receipt["rejects"])]
+    rows = [row for summary in summaries for row in summary["rows"]]
+    left_out = [*map(_reject_row, found_by_scan), *(reject for summary in summaries for reject in summary["rejects"])]
     rejects = pd.DataFrame(left_out, columns=["id", "cause", "by_rule"]).astype({"by_rule": bool})
     rejects.to_parquet(work / "rejects.parquet", index=False)
     damaged = rejects[~rejects["by_rule"]]
@@ -240,7 +244,7 @@ def _write_index(work: Path, receipts: Sequence[Receipt], found_by_scan: Sequenc
             f"{listed}\nAll are listed in {work / 'rejects.parquet'}"
         )
     pq.write_table(pa.Table.from_pylist(rows, cache.SCHEMA), work / cache.INDEX)
-    pixels = {height: [receipt["pixels"][height] for receipt in receipts] for height in receipts[0]["pixels"]}
+    pixels = {height: [summary["pixels"][height] for summary in summaries] for height in summaries[0]["pixels"]}
     return {name: digest(content) for name, content in {"index": rows, **pixels}.items()}
 
 
@@ -252,11 +256,11 @@ def _write_unread(work: Path, unread: Sequence[Unread]) -> None:
         table.to_parquet(work / f"{cache.UNREAD}.parquet", index=False)
 
 
-def _check_classes(prepared: cache.Cache, receipts: Sequence[Receipt]) -> None:
+def _check_classes(prepared: cache.Cache, summaries: Sequence[Summary]) -> None:
     """A reader gives its list of classes last, so only now can its label maps be held against it."""
     count = len(classes_of(prepared))
-    for receipt in receipts:
-        for name, last in receipt["last_classes"].items():
+    for summary in summaries:
+        for name, last in summary["last_classes"].items():
             if last >= count:
                 raise HohonetError(
                     f"the label map of {name} holds the class {last}; classes are 0 to {count - 1}, "

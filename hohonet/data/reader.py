@@ -54,7 +54,10 @@ class Remark:
 
 
 class Reader(Settings):
-    """A dataset's format. Its fields are the options that users may set."""
+    """A dataset's format. Its fields are the options that users may set.
+
+    It is defined in `reader.py` of the dataset's folder, or in a plugin's one file.
+    """
 
     title: ClassVar[str]
     # Set where the houses have the same names in every copy. Datasets that show the same houses share a family.
@@ -71,11 +74,17 @@ class Reader(Settings):
 
 
 def reader_module(name: str) -> str:
+    """The module that defines the dataset's `Reader`."""
     module = plugins.module_name(DATASETS, name, "dataset")
     return plugins.part_of(module, "reader") or module
 
 
 def make_reader(name: str, options: dict[str, Any] | None = None) -> Reader:
+    """The dataset's reader with these options.
+
+    >>> make_reader("folder").house_family is None
+    True
+    """
     return plugins.subclass_in(reader_module(name), Reader).parse(options or {}, name)
 
 

@@ -39,9 +39,11 @@ class Writer(ABC):
     cells_per_panorama: ClassVar[float] = 0.6
 
     def build_and_write(self, number: int) -> list[str]:
+        """Build home `number` and write it. Returns its entries in the dataset's lists."""
         return self.write_home(self.build(number), number)
 
     def build(self, number: int) -> Home:
+        """Home `number`, drawn from the seed and the name of the writer's class."""
         chance = Chance(f"{type(self).__name__} {self.seed} {number}")
         cells = min(max(round(self.cells_per_panorama * self.panoramas), 4), 14)
         return Home(chance, self.style, cells, self.height >= FINE_LIGHT_FROM)
@@ -63,7 +65,7 @@ class Writer(ABC):
 
 
 class Homes(Settings):
-    """`panoramas` is per home, roughly; `height` is a panorama's, in pixels."""
+    """How much to generate. `panoramas` is per home, roughly; `height` is a panorama's, in pixels."""
 
     homes: int = Field(ge=1, le=10_000)
     panoramas: int = Field(ge=1, le=200)
@@ -72,12 +74,13 @@ class Homes(Settings):
 
 
 def writer_module(dataset: str) -> str:
+    """The module that defines the dataset's `Writer`."""
     module = plugins.module_name(DATASETS, dataset, "synthetic dataset")
     return plugins.part_of(module, "writer") or module
 
 
 def generate(dataset: str, out: Path, settings: Homes, workers: int | None = None) -> None:
-    """Write `out`, which appears only when it is whole. Its bytes do not depend on `workers`."""
+    """Write homes in the dataset's format to `out`, which appears only when whole. `workers` changes no byte."""
     writer_class = plugins.subclass_in(writer_module(dataset), Writer)
     out = out.resolve()
     _refuse_to_overwrite(out)

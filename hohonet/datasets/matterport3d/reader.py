@@ -14,6 +14,7 @@ from hohonet.data.lists import SPLITS, read_splits
 from hohonet.data.reader import UNASSIGNED, Reader, Reject, Sample
 from hohonet.data.record import Record
 from hohonet.data.source import Source, SourceFile
+from hohonet.datasets.matterport3d import INFO
 from hohonet.datasets.matterport3d.skybox import Skybox, find_skyboxes, read_skybox
 from hohonet.datasets.matterport3d.views import DEPTH_VIEW, UNITS_PER_METRE, Rig, View, read_rigs, register_depth
 from hohonet.errors import HohonetError
@@ -59,7 +60,7 @@ def _house_in(line: str) -> str | None:
 class Matterport3D(Reader):
     """`form` picks one where the source holds several; "auto" takes the one with the most panoramas, raw if tied."""
 
-    title = "Matterport3D"
+    title = INFO.title
     house_family = "matterport"
     form: Literal["auto", "raw", "unifuse", "bifuse"] = "auto"
 

@@ -14,6 +14,7 @@ from hohonet.data.reader import UNASSIGNED, Reader, Reject, Sample
 from hohonet.data.record import Record
 from hohonet.data.source import Source, SourceFile
 from hohonet.datasets.matterport3d.skybox import Skybox, find_skyboxes, read_skybox
+from hohonet.datasets.matterport_layout import INFO
 from hohonet.errors import HohonetError
 from hohonet.geometry.alignment import TooFewLines, estimate_alignment
 from hohonet.geometry.layout import Layout
@@ -36,7 +37,7 @@ MIN_FIT = 1.5
 
 
 class MatterportLayout(Reader):
-    title = "MatterportLayout"
+    title = INFO.title
     house_family = "matterport"
 
     def scan(self, source: Source) -> Iterator[Sample | Reject]:

@@ -16,13 +16,12 @@ from hohonet.data.label_files import read_classes, read_depth
 from hohonet.data.reader import Reader, Reject, Sample
 from hohonet.data.record import CLASSES, UNLABELLED, Record
 from hohonet.data.source import Source, SourceFile
+from hohonet.datasets.stanford2d3d import INFO, LAYOUT_SPLITS, TEST_AREAS
 from hohonet.errors import HohonetError
 from hohonet.geometry.sphere import check_panorama
 
 LABEL_TABLE = "semantic_labels.json"
 DEPTH_PER_METRE = 512
-TEST_AREAS = {"fold1": "5", "fold2": "24", "fold3": "136"}
-LAYOUT_SPLITS = {"1": "train", "2": "train", "3": "val", "4": "train", "5": "test", "6": "train"}
 MODALITIES = ("rgb", "depth", "semantic")
 
 CAMERA = re.compile(r"camera_(?P<uuid>[0-9a-f]{32})_(?P<room>.+?)_frame_equirectangular_domain_", re.IGNORECASE)
@@ -33,7 +32,7 @@ PANORAMA = re.compile(
 
 
 class Stanford2D3D(Reader):
-    title = "Stanford2D3D"
+    title = INFO.title
     house_family = "stanford"
 
     def scan(self, source: Source) -> Iterator[Sample | Reject]:

@@ -14,6 +14,7 @@ from hohonet.data.images import read_panorama
 from hohonet.data.reader import UNASSIGNED, Reader, Reject, Sample
 from hohonet.data.record import Record
 from hohonet.data.source import Source, SourceFile
+from hohonet.datasets.zind import INFO, PARTITION
 from hohonet.datasets.zind.pairs import pair_tables
 from hohonet.errors import HohonetError
 from hohonet.geometry.layout import Layout
@@ -21,14 +22,13 @@ from hohonet.geometry.polygons import outer_ring
 from hohonet.geometry.pose import Pose
 
 ANNOTATIONS = "zind_data.json"
-PARTITION = "zind_partition.json"
 MEDIAN_CAMERA_HEIGHT = 1.45
 # ZInD's x points left.
 MIRROR = np.array([-1.0, 1.0])
 
 
 class ZInD(Reader):
-    title = "ZInD"
+    title = INFO.title
     house_family = "zind"
 
     def scan(self, source: Source) -> Iterator[Sample | Reject]:

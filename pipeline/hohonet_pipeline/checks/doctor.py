@@ -28,7 +28,7 @@ from hohonet_pipeline.config.schema import Dataset, Experiment
 from hohonet_pipeline.config.study import Study
 from hohonet_pipeline.core.places import Places
 from hohonet_pipeline.resolve.planning import Planner
-from hohonet_pipeline.sources.origin import download_size, missing
+from hohonet_pipeline.sources.fetch import download_size, missing
 from hohonet_pipeline.sources.state import fingerprint
 from hohonet_pipeline.stages.own_data import is_cache
 from hohonet_pipeline.stages.plan import Member

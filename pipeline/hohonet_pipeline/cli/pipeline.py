@@ -67,7 +67,7 @@ def source(
     """
     from hohonet.errors import HohonetError
     from hohonet_pipeline.config.study import Study
-    from hohonet_pipeline.sources.origin import missing
+    from hohonet_pipeline.sources.fetch import missing
     from hohonet_pipeline.sources.settings import (
         SOURCES,
         canonical_name,

@@ -3,8 +3,9 @@
 from datetime import date
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, PositiveInt, StringConstraints
+from pydantic import BeforeValidator, Field, PositiveInt, StringConstraints, model_validator
 
+from hohonet.datasets import dataset_named
 from hohonet.settings import Settings
 from hohonet.training.recipe import Recipe
 from hohonet_pipeline.config.tables import Key, Table
@@ -32,6 +33,14 @@ class Dataset(Settings):
     check: bool = True
     homes: dict[str, Any] | None = None
     panoramas: PositiveInt | None = None  # in the whole dataset, as published
+
+    @model_validator(mode="before")
+    @classmethod
+    def _published_size(cls, entry: Any) -> Any:
+        """By default `panoramas` is the dataset's own figure. Another source in the same format has none."""
+        if isinstance(entry, dict) and (name := entry.get("source") or entry.get("format")):
+            return {"panoramas": dataset_named(str(name)).panoramas} | entry
+        return entry
 
 
 class Scoring(Settings):

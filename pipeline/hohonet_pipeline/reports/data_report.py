@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
@@ -10,6 +9,7 @@ import pandas as pd
 from hohonet.data.cache import UNREAD, Cache
 from hohonet.data.checks import check_cache
 from hohonet.data.prepare import check_writable
+from hohonet.datasets import find_info
 from hohonet.datasets.folder.own_outputs import REPORT, report_files
 from hohonet.errors import HohonetError
 from hohonet.files import write_text
@@ -26,50 +26,6 @@ CAPTIONS = {
     "layout": "The visible edges of each layout.",
 }
 FIGURES = (DISTRIBUTIONS, *(f"{label}.jpg" for label in CAPTIONS))
-
-
-@dataclass(frozen=True)
-class PublishedCounts:
-    """By split or subset."""
-
-    panoramas: dict[str, int]
-    houses: dict[str, int]
-    remark: str
-
-
-def _by_split(train: int, val: int | None, test: int, family: str = "") -> dict[str, int]:
-    counts = {"train": train, "val": val, "test": test}
-    return {f"{family}{split}": count for split, count in counts.items() if count}
-
-
-PUBLISHED = {
-    "matterport3d": PublishedCounts(
-        _by_split(7829, 957, 2014) | _by_split(4921, None, 2908, "ablation/"),
-        _by_split(61, 11, 18) | _by_split(41, None, 20, "ablation/"),
-        "Published counts are those of the official lists of houses and of HoHoNet's paper. The paper's ablation "
-        "houses were never published, so ours are a substitute and hold other numbers of panoramas.",
-    ),
-    "matterport_layout": PublishedCounts(
-        _by_split(1647, 190, 458),
-        _by_split(48, 10, 15),
-        "Published counts are those of the official lists. This is not Matterport3D's split.",
-    ),
-    "stanford2d3d": PublishedCounts(
-        _by_split(1040, None, 373)
-        | _by_split(1040, None, 373, "fold1/")
-        | _by_split(856, None, 557, "fold2/")
-        | _by_split(930, None, 483, "fold3/")
-        | _by_split(404, 33, 113, "layout/"),
-        {},
-        "Published counts are those of UniFuse's lists of panoramas under the official folds, and of LayoutNet's "
-        "lists. A house is one of the seven scanned areas.",
-    ),
-    "zind": PublishedCounts(
-        {},
-        _by_split(1260, 157, 158),
-        "Published counts are those of the official partition.",
-    ),
-}
 
 
 def check_report_folder(out: Path) -> None:
@@ -120,17 +76,17 @@ def _counts(cache: Cache) -> Iterator[str]:
     subsets = index[["house", "subsets"]].explode("subsets").dropna().rename(columns={"subsets": "split"})
     houses = pd.concat([index[["house", "split"]], subsets]).groupby("split")["house"]
     columns = {"Panoramas": houses.size().to_dict(), "Houses": houses.nunique().to_dict()}
-    published = None if cache.description.get("synthetic") else PUBLISHED.get(cache.description["dataset"])
-    if published:
-        columns |= {"Published panoramas": published.panoramas, "Published houses": published.houses}
+    info = None if cache.description.get("synthetic") else find_info(cache.description["dataset"])
+    if info:
+        columns |= {"Published panoramas": info.published_panoramas, "Published houses": info.published_houses}
     columns = {title: counts for title, counts in columns.items() if counts}
     rows = [
         [name, *(_cell(counts.get(name, None if "Published" in title else 0)) for title, counts in columns.items())]
         for name in sorted({name for counts in columns.values() for name in counts}, key=_split_order)
     ]
     yield from ("## Splits", table(["Split or subset", *columns], rows))
-    if published:
-        yield published.remark
+    if info and info.about_counts:
+        yield info.about_counts
     yield from map(escape, data_summary.remarks(cache))
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import product
 
 from hohonet.data.cache import EVERY_SPLIT
-from hohonet.datasets.stanford2d3d.reader import LAYOUT_SPLITS, TEST_AREAS
+from hohonet.datasets import dataset_named
 from hohonet.errors import HohonetError
 from hohonet.tasks import task_module
 from hohonet.tasks.scorer import scorer_class
@@ -23,8 +23,6 @@ from hohonet_pipeline.resolve.plans import PlanFile, not_run, planned
 from hohonet_pipeline.stages import rescore, score
 from hohonet_pipeline.stages.score import ADVICE
 
-SPLITS = ("train", "val", "test")
-
 
 def is_same_data(first: Dataset, second: Dataset) -> bool:
     """Whether two entries of `datasets` read one source in one way, and so have the same splits."""
@@ -37,27 +35,13 @@ def is_same_data(first: Dataset, second: Dataset) -> bool:
 
 
 def refuse_shared_splits(key: str, dataset: str, trained: Sequence[str], scored: Sequence[str]) -> None:
-    """`dataset` is the format that both lists of splits are of."""
-    parts = _parts(dataset)
+    """Raise if a split that is scored shares houses with one that is trained on. Both are of the format `dataset`."""
+    overlaps = dataset_named(dataset).overlaps
     for ours, theirs in product(trained, scored):
         whole = EVERY_SPLIT in (ours.rpartition("/")[2], theirs.rpartition("/")[2])
-        if whole or parts.get(ours, {ours}) & parts.get(theirs, {theirs}):
+        if whole or overlaps.get(ours, {ours}) & overlaps.get(theirs, {theirs}):
             how = "" if ours == theirs else f", which shares houses with {theirs}"
             raise HohonetError(f"{key} would be scored on {theirs}, and its model is trained on {ours}{how}. {ADVICE}")
-
-
-def _parts(dataset: str) -> dict[str, set[str]]:
-    """Each split or subset that others overlap, as the groups of houses that it draws on."""
-    if dataset == "matterport3d":
-        return {"train": {"ablation/train", "ablation/test"}}
-    if dataset == "zind":
-        return {f"standard/{split}": {split} for split in SPLITS}
-    if dataset != "stanford2d3d":
-        return {}
-    parts = {f"layout/{split}": {area for area, its in LAYOUT_SPLITS.items() if its == split} for split in SPLITS}
-    for fold, areas in TEST_AREAS.items():
-        parts |= {f"{fold}/test": set(areas), f"{fold}/train": set(LAYOUT_SPLITS) - set(areas)}
-    return parts | {"train": parts["fold1/train"], "test": parts["fold1/test"]}
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""Where each dataset is on this machine, and the manifest that stands for it in DVC. Nothing here uses the network."""
+"""Real datasets: where each is on this machine, downloading it, and the manifest that stands for it in DVC."""

@@ -16,16 +16,16 @@ from rich.console import Console
 from rich.filesize import decimal
 from rich.live import Live
 
+from hohonet.datasets import Host
 from hohonet.errors import HohonetError
 from hohonet.files import check_version, write_json
 from hohonet.git_ignore import ignore_in_git
 from hohonet.progress import SECONDS_BETWEEN_LINES
 from hohonet_pipeline.core.process import saved_variables
-from hohonet_pipeline.sources.catalog import Host
 from hohonet_pipeline.sources.client import Client, Unavailable, Unreachable
 
 FORMAT_VERSION = 1
-RECEIPT = ".receipt.json"
+SIZES_FILE = ".receipt.json"
 
 LOCK = ".lock"
 CONNECTIONS = 8
@@ -36,6 +36,8 @@ Job = Callable[[], object]
 
 
 class Environment:
+    """Tokens and addresses, from the environment or else from the workspace's .env."""
+
     def __init__(self, workspace: Path) -> None:
         given = [*saved_variables(workspace).items(), *os.environ.items()]
         self._values = {name.upper(): value.strip() for name, value in given if value.strip()}
@@ -68,19 +70,21 @@ class Environment:
         return self._values[variable]
 
 
-def write_receipt(folder: Path) -> None:
+def mark_complete(folder: Path) -> None:
+    """Note the size of each file of a finished folder, for `is_complete`."""
     files = sorted(path for path in folder.rglob("[!.]*") if path.is_file())
     sizes = {path.relative_to(folder).as_posix(): path.stat().st_size for path in files}
-    write_json(folder / RECEIPT, {"format_version": FORMAT_VERSION, "sizes": sizes})
+    write_json(folder / SIZES_FILE, {"format_version": FORMAT_VERSION, "sizes": sizes})
 
 
 def is_complete(folder: Path) -> bool:
+    """Whether the folder was finished, and still has each of its files at the size that was noted."""
     try:
-        receipt = json.loads((folder / RECEIPT).read_bytes())
+        noted = json.loads((folder / SIZES_FILE).read_bytes())
     except (FileNotFoundError, ValueError):
         return False
-    check_version(receipt, FORMAT_VERSION, folder / RECEIPT)
-    files = {folder / name: size for name, size in receipt["sizes"].items()}
+    check_version(noted, FORMAT_VERSION, folder / SIZES_FILE)
+    files = {folder / name: size for name, size in noted["sizes"].items()}
     return all(file.is_file() and file.stat().st_size == size for file, size in files.items())
 
 

@@ -3,6 +3,7 @@
 import io
 import os
 import re
+from collections.abc import Sequence
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -10,24 +11,18 @@ from typing import Annotated, Any, Self
 from pydantic import Field, field_validator, model_validator
 from ruamel.yaml import YAML
 
+from hohonet import datasets, plugins
 from hohonet.data.source import Source
+from hohonet.datasets import dataset_named, find_info
 from hohonet.errors import HohonetError
 from hohonet.files import write_text
 from hohonet.settings import Settings, unknown
 from hohonet_pipeline.core.yaml_text import parse_yaml
-from hohonet_pipeline.sources.catalog import DATASETS, dataset_named
 
 SOURCES = "local/sources.yaml"
-AREAS = ("1", "2", "3", "4", "5a", "5b", "6")
+DOWNLOADERS = "hohonet_pipeline.sources.downloaders"
 _EMPTY = ("", "~", "null", None)
-
 _SUBSET = ("houses", "areas", "share")
-# What every copy holds, in each form that its reader takes. MatterportLayout may borrow both labels and pictures.
-_SIGNS = {
-    "matterport3d": (r"(_sami|/color)\.jpg$|/pano_skybox_color/", "Matterport3D's colour pictures"),
-    "stanford2d3d": (r"/pano/rgb/|/area_[1-6][ab]?/(rgb|img)/", "area_*/pano/rgb or area_*/rgb"),
-    "zind": (r"/zind_data\.json$", "any home's zind_data.json"),
-}
 
 
 class SourceSettings(Settings):
@@ -56,21 +51,8 @@ class SourceSettings(Settings):
     def _split_names(cls, names: Any) -> Any:
         return re.findall(r"[^\s,;]+", names) if isinstance(names, str) else names
 
-    @field_validator("houses")
-    @classmethod
-    def _pad_numbers(cls, houses: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(sorted({house.zfill(4) if house.isdigit() else house for house in houses}))
-
-    @field_validator("areas")
-    @classmethod
-    def _spell_out_areas(cls, names: tuple[str, ...]) -> tuple[str, ...]:
-        wanted = {name.lower().removeprefix("area").lstrip("_ ") for name in names}
-        if strangers := sorted(wanted - {*AREAS, "5"}):
-            raise ValueError(f"there is no area '{strangers[0]}'; use {', '.join(AREAS)}")
-        return tuple(area for area in AREAS if area in wanted or area[0] in wanted)
-
     @model_validator(mode="after")
-    def _one_origin(self) -> Self:
+    def _copy_or_download(self) -> Self:
         if bool(self.path) == self.download:
             raise ValueError("set either `path` (a copy that you have) or `download: true`")
         if self.path and self.into:
@@ -85,29 +67,51 @@ class SourceSettings(Settings):
         return workspace / os.path.expanduser(place)  # noqa: PTH111 (Path's raises for an unknown user)
 
 
+def has_downloader(dataset: str) -> bool:
+    """Whether `downloaders`, or that folder of the plugins, has a module of this name."""
+    return dataset in plugins.names(DOWNLOADERS)
+
+
 def canonical_name(name: str) -> str:
-    """A public dataset's name however it is spelled. A name unlike any of theirs stands for the user's own data."""
-    known = {dataset.replace("_", ""): dataset for dataset in DATASETS}
+    """A known dataset's name however it is spelled. A name unlike any of theirs stands for the user's own data."""
+    folders = {folder.replace("_", ""): folder for folder in plugins.names(datasets.__name__, packages=True)}
     plain = re.sub(r"[\W_]", "", name.lower())
-    if plain not in known and get_close_matches(plain, known, cutoff=0.75):
-        raise HohonetError(unknown("dataset", name, DATASETS))
-    return known.get(plain, name)
+    alike = [folders[match] for match in get_close_matches(plain, folders, cutoff=0.75) if find_info(folders[match])]
+    if alike and plain not in folders:
+        raise HohonetError(unknown("dataset", name, filter(find_info, folders.values())))
+    return folders[plain] if folders.get(plain) in alike else name
 
 
 def parse_source(dataset: str, entry: Any) -> SourceSettings:
+    """One dataset's entry of the file, checked against the options that the dataset has."""
     where = f"{SOURCES}: {dataset}"
     if not isinstance(entry, str | dict):
         raise HohonetError(f"{where} must be a path, or settings such as `download: true`")
     values = {"path": entry} if isinstance(entry, str) else entry
     values = {str(key).lower().replace("-", "_"): value for key, value in values.items() if value not in _EMPTY}
     settings = SourceSettings.parse(values, where)
-    allowed = {"path", *dataset_named(dataset).options}
-    allowed |= {"download", "accept_terms", "into"} if dataset in DATASETS else set()
+    info = dataset_named(dataset)
+    has = {"path": True, "houses": info.part and not info.areas, "areas": info.areas, "share": info.houses_by_split}
+    allowed = {key for key, value in (has | {"official_pairs": info.pair_files}).items() if value}
+    allowed |= {"download", "accept_terms", "into"} if has_downloader(dataset) else set()
     if strangers := sorted(settings.model_fields_set - allowed):
-        if dataset not in DATASETS:
-            raise HohonetError(f"{where} can only have a path, as it is none of {', '.join(DATASETS)}")
+        if allowed == {"path"}:
+            raise HohonetError(
+                f"{where} can only have a path, as it is none of {', '.join(plugins.names(DOWNLOADERS))}"
+            )
         raise HohonetError(f"{where} has no option `{strangers[0]}`; it has {', '.join(sorted(allowed))}")
-    return settings
+    houses = sorted({house.zfill(info.house_digits) if house.isdigit() else house for house in settings.houses})
+    spelled = {"houses": tuple(houses), "areas": _areas(settings.areas, info.areas, where)}
+    return settings.model_copy(update={key: names for key, names in spelled.items() if names})
+
+
+def _areas(names: Sequence[str], known: Sequence[str], where: str) -> tuple[str, ...]:
+    """The areas that `names` mean: `Area_3` is 3, and 5 is both 5a and 5b."""
+    wanted = {name.lower().removeprefix("area").lstrip("_ ") for name in names}
+    spellings = {area: {area.lower(), re.sub(r"(?<=\d)[a-z]$", "", area.lower())} for area in known}
+    if strangers := sorted(wanted.difference(*spellings.values())):
+        raise HohonetError(f"{where}: areas: there is no area '{strangers[0]}'; use {', '.join(known)}")
+    return tuple(area for area in known if spellings[area] & wanted)
 
 
 def load_entries(workspace: Path, yaml: YAML) -> Any:
@@ -115,7 +119,7 @@ def load_entries(workspace: Path, yaml: YAML) -> Any:
     path = workspace / SOURCES
     entries = parse_yaml(path.read_bytes(), SOURCES, yaml) if path.is_file() else None
     if entries and not isinstance(entries, dict):
-        raise HohonetError(f"{SOURCES} must hold lines such as `zind: ../data/zind`, with a space after the colon")
+        raise HohonetError(f"{SOURCES} must hold lines such as `NAME: ../data/NAME`, with a space after the colon")
     return entries or {}
 
 
@@ -146,10 +150,12 @@ def change_source(workspace: Path, dataset: str, changes: dict[str, Any], whole:
 
 
 def clear_source(workspace: Path, dataset: str) -> None:
+    """Remove the dataset's entry. Its data stays."""
     _replace(workspace, dataset, None)
 
 
 def show_source(workspace: Path, dataset: str) -> str:
+    """The dataset's entry as YAML; empty if it has none."""
     entry = _entry(workspace, dataset)
     return _as_yaml({dataset: entry}) if entry else ""
 
@@ -158,8 +164,8 @@ def _require_copy(dataset: str, root: Path) -> None:
     """A wrong folder is named now, and not by a stage some minutes into a run."""
     if not root.exists():
         raise HohonetError(f"{root} does not exist")
-    if dataset in _SIGNS:
-        (pattern, name), source = _SIGNS[dataset], Source(root)
+    if sign := dataset_named(dataset).sign:
+        (pattern, name), source = sign, Source(root)
         if not any(re.search(pattern, source.full_name(file), re.IGNORECASE) for file in source.files):
             raise HohonetError(f"{root} is no copy of {dataset}: it does not hold {name}, at any depth")
 

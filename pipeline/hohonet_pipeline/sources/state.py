@@ -5,18 +5,17 @@ from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from hohonet.datasets import dataset_named
 from hohonet.datasets.folder.names import split_of_root
 from hohonet.files import digest, write_json
 from hohonet_pipeline.core.hashing import stamp
-from hohonet_pipeline.sources.catalog import dataset_named
-from hohonet_pipeline.sources.origin import LAYOUTS, SKYBOXES
 from hohonet_pipeline.sources.settings import read_sources
 
 DOWNLOAD_STAMPS = "data/raw/stamps"
 
 
 def fingerprint(workspace: Path, dataset: str) -> str | None:
-    """Changes with what is asked of the dataset and with its files, but not with where they lie."""
+    """A digest of the dataset's settings and of its files' stamps, but not of where they lie. None if it is not set."""
     sources = read_sources(workspace)
     if dataset not in sources:
         return None
@@ -37,7 +36,7 @@ def split_of(workspace: Path, dataset: str) -> str | None:
 
 @contextmanager
 def downloading(workspace: Path, dataset: str) -> Iterator[None]:
-    """What a download adds meanwhile does not change the fingerprint, or its stage would make itself stale."""
+    """Keep the fingerprint as it is while a download adds files, or the stage would make itself stale."""
     sources = read_sources(workspace)
     roots = {
         name: sources[name].folder(workspace, name) for name in _read_for(dataset, sources) if sources[name].download
@@ -49,7 +48,9 @@ def downloading(workspace: Path, dataset: str) -> Iterator[None]:
 
 
 def _read_for(dataset: str, sources: Container[str]) -> list[str]:
-    return [name for name in ([dataset, SKYBOXES] if dataset == LAYOUTS else [dataset]) if name in sources]
+    """The dataset and its lender, as far as they are set."""
+    borrows = dataset_named(dataset).borrows
+    return [name for name in (dataset, *([borrows.lender] if borrows else [])) if name in sources]
 
 
 def _downloaded(workspace: Path, name: str, root: Path) -> str:

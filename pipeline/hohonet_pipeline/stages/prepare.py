@@ -9,8 +9,8 @@ from hohonet.data.source import Source
 from hohonet.data.synthetic.generate import Homes, generate
 from hohonet.errors import HohonetError
 from hohonet_pipeline.core.environment import versions
+from hohonet_pipeline.sources.location import open_source
 from hohonet_pipeline.sources.manifest import read_manifest, verify
-from hohonet_pipeline.sources.origin import open_source
 from hohonet_pipeline.stages.plan import StagePlan
 
 

@@ -14,8 +14,8 @@ from hohonet.errors import HohonetError
 from hohonet.files import write_json
 from hohonet_pipeline.core.places import RECORD
 from hohonet_pipeline.sources.fetch import fetch
+from hohonet_pipeline.sources.location import open_source
 from hohonet_pipeline.sources.manifest import describe
-from hohonet_pipeline.sources.origin import open_source
 from hohonet_pipeline.sources.state import downloading, split_of, subset_description
 from hohonet_pipeline.stages.plan import StagePlan
 

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
+from hohonet.datasets import Host
 from hohonet.errors import HohonetError
 from hohonet.git_ignore import ignore_in_git
 from hohonet.settings import unknown
-from hohonet_pipeline.sources.catalog import Host
 from hohonet_pipeline.sources.client import Client, Remote, check_zip
 from hohonet_pipeline.sources.downloading import Environment, run, writing_to
-from hohonet_pipeline.sources.origin import Origin
+from hohonet_pipeline.sources.location import Location
 
 HOST = Host("HOHONET_MATTERPORT_URL")
 SKYBOXES = "matterport_skybox_images"
@@ -57,29 +57,29 @@ def download_archives(client: Client, workspace: Path, folder: Path, names: Sequ
             run(client, "Matterport3D's archives", jobs, len(names))
 
 
-def check_access(origin: Origin) -> None:
-    if size(origin):
-        base_address(origin.workspace)
+def check_access(location: Location) -> None:
+    if size(location):
+        base_address(location.workspace)
 
 
-def size(origin: Origin) -> int:
-    if houses := _listed_houses(origin):
-        return size_of(_lacking_archives(origin, houses))
-    return (len(origin.settings.houses) or HOUSES) * sum(BYTES_PER_HOUSE.values())
+def size(location: Location) -> int:
+    if houses := _listed_houses(location):
+        return size_of(_lacking_archives(location, houses))
+    return (len(location.settings.houses) or HOUSES) * sum(BYTES_PER_HOUSE.values())
 
 
-def download(origin: Origin, client: Client) -> None:
-    archives = _lacking_archives(origin, _listed_houses(origin))
-    download_archives(client, origin.workspace, origin.root, archives)
+def download(location: Location, client: Client) -> None:
+    archives = _lacking_archives(location, _listed_houses(location))
+    download_archives(client, location.workspace, location.root, archives)
 
 
-def _lacking_archives(origin: Origin, listed: list[str]) -> list[str]:
-    houses = choose_houses(origin.settings.houses, listed)
-    return lacking_archives(origin.root, houses, list(BYTES_PER_HOUSE))
+def _lacking_archives(location: Location, listed: list[str]) -> list[str]:
+    houses = choose_houses(location.settings.houses, listed)
+    return lacking_archives(location.root, houses, list(BYTES_PER_HOUSE))
 
 
-def _listed_houses(origin: Origin) -> list[str]:
+def _listed_houses(location: Location) -> list[str]:
     """The official splits name every house. There are none before the lists have arrived."""
-    source = origin.whole()
-    lists = (source.find(file.name) for file in origin.dataset.public)
+    source = location.whole()
+    lists = (source.find(file.name) for file in location.dataset.public)
     return sorted({house for file in lists if file for house in re.findall(r"\w+", file.read_text())})

@@ -15,13 +15,13 @@ from urllib.parse import quote
 
 import pyarrow as pa
 
+from hohonet.datasets import Host
 from hohonet.errors import HohonetError
 from hohonet.files import atomic, write_text
 from hohonet.git_ignore import ignore_in_git
-from hohonet_pipeline.sources.catalog import Host
 from hohonet_pipeline.sources.client import Client, Damaged, Remote, check_png, compare_digests, until_sound
-from hohonet_pipeline.sources.downloading import Environment, is_complete, run, write_receipt, writing_to
-from hohonet_pipeline.sources.origin import Origin
+from hohonet_pipeline.sources.downloading import Environment, is_complete, mark_complete, run, writing_to
+from hohonet_pipeline.sources.location import Location
 
 # Only this ending of a member's name is used, and it has no way to say "parent": nothing lands outside the folder.
 KEPT = re.compile(r"(?:^|/)(pano/(?:rgb|depth|semantic)/\w[\w.-]*\.png)$")
@@ -90,7 +90,7 @@ def keep_panoramas(client: Client, remote: Remote, md5: str, folder: Path) -> No
         place = folder / picture.relative_to(unfinished)
         place.parent.mkdir(parents=True, exist_ok=True)
         picture.replace(place)
-    write_receipt(folder)
+    mark_complete(folder)
     shutil.rmtree(unfinished, ignore_errors=True)
 
 
@@ -117,32 +117,32 @@ def _unpack(stream: _Stream, start: int, bookmark: Path) -> None:
         pass
 
 
-def check_access(origin: Origin) -> None:
-    if _lacking_areas(origin):
-        environment = Environment(origin.workspace)
+def check_access(location: Location) -> None:
+    if _lacking_areas(location):
+        environment = Environment(location.workspace)
         if PLAIN_HOST.variable not in environment:
             _token(environment)
 
 
-def size(origin: Origin) -> int:
-    return BYTES_PER_PANORAMA * sum(PANORAMAS[area] for area in _lacking_areas(origin))
+def size(location: Location) -> int:
+    return BYTES_PER_PANORAMA * sum(PANORAMAS[area] for area in _lacking_areas(location))
 
 
-def download(origin: Origin, client: Client) -> None:
-    with writing_to(origin.root):
-        if not (areas := _lacking_areas(origin)):
+def download(location: Location, client: Client) -> None:
+    with writing_to(location.root):
+        if not (areas := _lacking_areas(location)):
             return
-        environment = Environment(origin.workspace)
+        environment = Environment(location.workspace)
         if PLAIN_HOST.variable in environment:
             archives = _on_plain_host(environment, areas)
         else:
             archives = _on_redivis(environment, areas, client)
-        jobs = [partial(keep_panoramas, client, *archives[area], origin.root / f"area_{area}") for area in areas]
+        jobs = [partial(keep_panoramas, client, *archives[area], location.root / f"area_{area}") for area in areas]
         run(client, "Stanford2D3D's areas", jobs, len(jobs))
 
 
-def _lacking_areas(origin: Origin) -> list[str]:
-    return [area for area in origin.settings.areas or MD5 if not is_complete(origin.root / f"area_{area}")]
+def _lacking_areas(location: Location) -> list[str]:
+    return [area for area in location.settings.areas or MD5 if not is_complete(location.root / f"area_{area}")]
 
 
 def _archive_name(area: str) -> str:

@@ -14,13 +14,14 @@ from typing import IO, Any
 import httpx
 import ijson
 
+from hohonet.datasets import Host
+from hohonet.datasets.zind import PARTITION
 from hohonet.errors import HohonetError
 from hohonet.files import write_text
 from hohonet.git_ignore import ignore_in_git
-from hohonet_pipeline.sources.catalog import Host
 from hohonet_pipeline.sources.client import Client, Damaged, Remote, Unavailable, check_digest
-from hohonet_pipeline.sources.downloading import Environment, is_complete, run, write_receipt, writing_to
-from hohonet_pipeline.sources.origin import Origin
+from hohonet_pipeline.sources.downloading import Environment, is_complete, mark_complete, run, writing_to
+from hohonet_pipeline.sources.location import Location
 
 BRIDGE = Host("HOHONET_ZIND_URL", "https://api.bridgedataoutput.com/api/v2/OData/zgindoor/Indoor/replication")
 TOKEN = "ZIND_SERVER_TOKEN"
@@ -29,36 +30,36 @@ HOMES = 1575
 BYTES_PER_HOME = 25_400_000
 
 
-def check_access(origin: Origin) -> None:
-    if size(origin):
-        _token(Environment(origin.workspace))
+def check_access(location: Location) -> None:
+    if size(location):
+        _token(Environment(location.workspace))
 
 
-def size(origin: Origin) -> int:
-    lacking = _lacking_homes(origin)
-    return round(BYTES_PER_HOME * (HOMES * (origin.settings.share or 1) if lacking is None else len(lacking)))
+def size(location: Location) -> int:
+    lacking = _lacking_homes(location)
+    return round(BYTES_PER_HOME * (HOMES * (location.settings.share or 1) if lacking is None else len(lacking)))
 
 
-def download(origin: Origin, client: Client) -> None:
-    with writing_to(origin.root):
-        if not (lacking := _lacking_homes(origin)):
+def download(location: Location, client: Client) -> None:
+    with writing_to(location.root):
+        if not (lacking := _lacking_homes(location)):
             return
-        ignore_in_git(origin.root, sorted(lacking))
+        ignore_in_git(location.root, sorted(lacking))
         # The index is not kept: its links are for the token's holder alone.
-        with closing(_index(client, Environment(origin.workspace), origin.root)) as homes:
+        with closing(_index(client, Environment(location.workspace), location.root)) as homes:
 
             def jobs() -> Iterator[partial]:
                 for home in homes:
                     if (name := _plain(home.get("home_id")).zfill(4)) in lacking:
                         lacking.remove(name)
-                        yield partial(_download_home, client, home, origin.root / name)
+                        yield partial(_download_home, client, home, location.root / name)
 
             run(client, "ZInD's homes", jobs(), len(lacking))
         # Otherwise a part of the dataset would be scored as the whole.
         if lacking:
             raise HohonetError(
                 f"ZInD's index lacks {len(lacking)} of the homes that are wanted, such as {min(lacking)}. The others "
-                f"are kept; `hohonet source zind {shlex.quote(str(origin.root))} --official-pairs` goes on with those"
+                f"are kept; `hohonet source zind {shlex.quote(str(location.root))} --official-pairs` goes on with those"
             )
 
 
@@ -66,13 +67,13 @@ def _token(environment: Environment) -> str:
     return environment.token(TOKEN, "the Server Token on the API ACCESS tab of https://bridgedataoutput.com/login")
 
 
-def _lacking_homes(origin: Origin) -> set[str] | None:
+def _lacking_homes(location: Location) -> set[str] | None:
     """None until the partition, which names every home, has arrived."""
-    if not (homes := origin.settings.houses):
-        if not (partition := origin.whole().find("zind_partition.json")):
+    if not (homes := location.settings.houses):
+        if not (partition := location.whole().find(PARTITION)):
             return None
-        homes = tuple(origin.wanted_parts() or chain.from_iterable(partition.read_json().values()))
-    return {home for home in homes if not is_complete(origin.root / home)}
+        homes = tuple(location.wanted_parts() or chain.from_iterable(partition.read_json().values()))
+    return {home for home in homes if not is_complete(location.root / home)}
 
 
 def _index(client: Client, environment: Environment, scratch: Path) -> Generator[dict[str, Any], None, None]:
@@ -136,7 +137,7 @@ def _download_home(client: Client, home: dict[str, Any], folder: Path) -> None:
                 break  # more likely the host's fault than the file's
     if failures:
         raise failures[0]
-    write_receipt(folder)
+    mark_complete(folder)
 
 
 def _localise(home: dict[str, Any]) -> dict[str, tuple[str, str]]:

@@ -14,7 +14,8 @@ from hohonet.errors import HohonetError
 from hohonet.files import write_bytes
 from hohonet_pipeline.cli.pipeline import source
 from hohonet_pipeline.sources import manifest
-from hohonet_pipeline.sources.origin import missing, open_source
+from hohonet_pipeline.sources.fetch import missing
+from hohonet_pipeline.sources.location import open_source
 from hohonet_pipeline.sources.settings import change_source, read_sources
 from hohonet_pipeline.sources.state import fingerprint, is_here, subset_description
 from loopback import zipped

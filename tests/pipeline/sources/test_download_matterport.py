@@ -4,11 +4,12 @@ import shutil
 import pytest
 
 from download_rig import SECRET, noise, rig  # noqa: F401
+from hohonet import plugins
+from hohonet.datasets import dataset_named, find_info
 from hohonet.errors import HohonetError
 from hohonet.files import write_bytes
-from hohonet_pipeline.sources import catalog
-from hohonet_pipeline.sources.fetch import fetch
-from hohonet_pipeline.sources.origin import download_size, missing, open_source
+from hohonet_pipeline.sources.fetch import download_size, fetch, missing
+from hohonet_pipeline.sources.location import open_source
 from loopback import zipped
 
 HOUSES = {"17DRP5sb8fy": "a" * 32, "2azQ1b91cZZ": "b" * 32, "2t7WUuJeko7": "c" * 32}
@@ -158,14 +159,14 @@ def test_a_ready_made_copy_has_no_skyboxes_to_lend(rig, tmp_path):
 def test_a_changed_list_is_refused(rig, tmp_path):
     (tmp_path / "copy").mkdir()
     rig.set("matterport3d: ../copy")
-    rig.public.files |= {f"/{file.path}": b"another\n" for file in catalog.DATASETS["matterport3d"].public}
+    rig.public.files |= {f"/{file.path}": b"another\n" for file in dataset_named("matterport3d").public}
     with pytest.raises(HohonetError, match=r"scenes_test\.txt arrived damaged 3 times \(its SHA256 is"):
         rig.fetch("matterport3d")
 
 
-@pytest.mark.parametrize("dataset", catalog.DATASETS)
+@pytest.mark.parametrize("dataset", list(filter(find_info, plugins.names("hohonet.datasets"))))
 def test_the_real_lists_match_their_pins(rig, reference, tmp_path, dataset):
-    public = catalog.DATASETS[dataset].public
+    public = dataset_named(dataset).public
     for file in public:
         rig.public.files[f"/{file.path}"] = next((reference / "data" / dataset).rglob(file.name)).read_bytes()
     (tmp_path / "copy").mkdir()

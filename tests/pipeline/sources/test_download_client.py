@@ -16,7 +16,7 @@ from hohonet.files import write_bytes
 from hohonet_pipeline.core.process import set_up
 from hohonet_pipeline.sources import downloading
 from hohonet_pipeline.sources.client import ATTEMPTS, Client, Remote, check_digest
-from hohonet_pipeline.sources.downloading import RECEIPT, Environment, is_complete
+from hohonet_pipeline.sources.downloading import SIZES_FILE, Environment, is_complete
 from workspace import PROJECT
 
 CONTENT = noise(0, 1 << 16)
@@ -150,11 +150,11 @@ def test_an_env_file_in_another_encoding_stops_any_command_with_a_message(tmp_pa
 
 
 def test_a_stored_receipt_is_still_read(tmp_path):
-    write_bytes(tmp_path / RECEIPT, (PROJECT / "tests/stored/receipt-1.json").read_bytes())
+    write_bytes(tmp_path / SIZES_FILE, (PROJECT / "tests/stored/receipt-1.json").read_bytes())
     assert not is_complete(tmp_path)
     write_bytes(tmp_path / "panos/a.jpg", b"12345")
     assert is_complete(tmp_path)
-    write_bytes(tmp_path / RECEIPT, b'{"format_version": 99}')
+    write_bytes(tmp_path / SIZES_FILE, b'{"format_version": 99}')
     with pytest.raises(HohonetError, match="later release"):
         is_complete(tmp_path)
 

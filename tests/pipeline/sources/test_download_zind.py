@@ -6,8 +6,8 @@ import pytest
 
 from download_rig import SECRET, noise, rig  # noqa: F401
 from hohonet.errors import HohonetError
-from hohonet_pipeline.sources.fetch import fetch
-from hohonet_pipeline.sources.origin import download_size, open_source
+from hohonet_pipeline.sources.fetch import download_size, fetch
+from hohonet_pipeline.sources.location import open_source
 from loopback import zipped
 
 PARTITION = {"train": ["0000", "0003", "0010", "0011"], "val": ["0001"], "test": ["0002"]}

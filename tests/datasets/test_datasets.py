@@ -1,23 +1,40 @@
 """Each writer, read back through the reader of the real dataset."""
 
+import ast
 import hashlib
 import json
+import re
+import subprocess
+import sys
 from functools import cache
+from itertools import combinations
+from pathlib import Path
 
 import numpy as np
 import pytest
 import shapely
 
+import hohonet
+import hohonet_pipeline
+from download_rig import rig  # noqa: F401
+from hohonet import plugins
 from hohonet.data.checks import require_sound
 from hohonet.data.prepare import prepare
+from hohonet.data.reader import DATASETS
 from hohonet.data.record import CLASSES, UNLABELLED
 from hohonet.data.source import Source
 from hohonet.data.synthetic.camera import panorama_lens, photograph
 from hohonet.data.synthetic.generate import Homes, Writer, generate, writer_module
+from hohonet.datasets import dataset_named, find_info
 from hohonet.datasets.zind.writer import place_tripods
 from hohonet.errors import HohonetError
+from hohonet.files import write_text
 from hohonet.geometry.sphere import pixel_rays
 from hohonet.plugins import subclass_in
+from hohonet_pipeline.config.schema import Dataset
+from hohonet_pipeline.resolve.rows import refuse_shared_splits
+from hohonet_pipeline.sources.fetch import missing
+from hohonet_pipeline.sources.settings import canonical_name, change_source
 
 SIZES = {
     "stanford2d3d": Homes(homes=7, panoramas=4, height=64),
@@ -27,15 +44,63 @@ SIZES = {
 }
 TINY = Homes(homes=2, panoramas=1, height=16)
 
+READER = """
+from hohonet.datasets.folder.reader import Folder
+class Own(Folder):
+    title = "Lab"
+    house_family = "lab"
+"""
+WRITER = """
+from hohonet.datasets.folder.writer import FolderWriter
+class OwnWriter(FolderWriter): ...
+"""
+INFO = """
+from hohonet.datasets import DatasetInfo
+INFO = DatasetInfo(
+    "Lab", "the lab's licence", 120, overlaps={"small": {"train"}}, sign=("jpg$", "any picture"), part="/{}/"
+)
+"""
+DOWNLOADER = """
+from hohonet.files import write_text
+def check_access(location): ...
+def size(location): return 3
+def download(location, client): write_text(location.root / "arrived.txt", "yes")
+"""
+PLUGIN_FILES = {
+    "lab": {
+        "datasets/lab/__init__.py": INFO,
+        "datasets/lab/reader.py": READER,
+        "datasets/lab/writer.py": WRITER,
+        "downloaders/lab.py": DOWNLOADER,
+    },
+    "one_file": {"readers/one_file.py": READER + WRITER},
+}
+
+
+@pytest.fixture
+def plugin_datasets(tmp_path, monkeypatch):
+    for files in PLUGIN_FILES.values():
+        for name, text in files.items():
+            write_text(tmp_path / "own" / plugins.OWN / name, text)
+    monkeypatch.syspath_prepend(tmp_path / "own")
+    yield tmp_path / "own"
+    for name in [name for name in sys.modules if name.startswith(plugins.OWN)]:
+        del sys.modules[name]
+
+
+def size_of(dataset):
+    """`SIZES` holds only what the tests of single datasets, below, need."""
+    return SIZES.get(dataset, Homes(homes=3, panoramas=2, height=64))
+
 
 @pytest.fixture(scope="module")
 def prepared(tmp_path_factory):
     @cache
     def make(dataset):
         folder = tmp_path_factory.mktemp(dataset)
-        generate(dataset, folder / "raw", SIZES[dataset], workers=1)
+        generate(dataset, folder / "raw", size_of(dataset), workers=1)
         return folder / "raw", prepare(
-            dataset, Source(folder / "raw"), folder / "cache", [SIZES[dataset].height], workers=1
+            dataset, Source(folder / "raw"), folder / "cache", [size_of(dataset).height], workers=1
         )
 
     return make
@@ -54,12 +119,61 @@ def contents(folder):
     return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-@pytest.mark.parametrize("dataset", SIZES)
-def test_every_panorama_is_read_and_passes_the_checks_for_real_data(prepared, dataset):
-    _, cache = prepared(dataset)
-    assert len(cache) == SIZES[dataset].homes * SIZES[dataset].panoramas
-    assert set(cache.index["split"]) == {"train", "test"} | (set() if dataset == "stanford2d3d" else {"val"})
+@pytest.mark.parametrize("dataset", [*plugins.names(DATASETS), *PLUGIN_FILES])
+def test_every_dataset_goes_from_its_writer_through_its_reader_and_the_checks(prepared, dataset, request):
+    if dataset in PLUGIN_FILES:
+        request.getfixturevalue("plugin_datasets")
+    (_, cache), size, info = prepared(dataset), size_of(dataset), dataset_named(dataset)
+    assert len(cache) == size.homes * size.panoramas
+    splits = set(cache.index["split"])
+    assert {"train", "test"} <= splits <= {"train", "val", "test"}
+    assert splits >= {"val"} & {*info.published_panoramas, *info.published_houses}
     require_sound(cache)
+    named = splits.union(*cache.index["subsets"])
+    houses = {name: set(cache.index["house"].iloc[cache.select([name])]) for name in named}
+    for first, second in combinations(named, 2):
+        if houses[first] & houses[second]:
+            assert info.overlaps.get(first, {first}) & info.overlaps.get(second, {second}), (first, second)
+
+
+def test_a_plugin_declares_what_a_built_in_dataset_does(plugin_datasets, prepared, rig):  # noqa: F811
+    raw, cache = prepared("lab")
+    assert cache.description["house_family"] == "lab"
+    assert Dataset(format="lab", report="main").panoramas == 120
+    assert Dataset(format="lab", report="main", source="another_lab").panoramas is None
+    with pytest.raises(HohonetError, match="shares houses"):
+        refuse_shared_splits("row", "lab", ["train"], ["small"])
+    with pytest.raises(HohonetError, match="does not hold any picture"):
+        change_source(rig.workspace, "lab", {"path": str(plugin_datasets)})
+    change_source(rig.workspace, canonical_name("Lab"), {"path": str(raw), "houses": "1"})
+    assert {name.partition("/")[0] for name in rig.fetch("lab")} == {"00001"}
+    change_source(rig.workspace, "lab", {"download": True}, whole=True)
+    assert "Read the lab's licence" in missing(rig.workspace, "lab")[0]
+    change_source(rig.workspace, "lab", {"accept_terms": True})
+    assert rig.fetch("lab") == {"arrived.txt": b"yes"}
+
+
+def test_what_is_known_of_the_datasets_is_light_to_import():
+    program = (
+        "import sys; from hohonet import datasets, plugins\n"
+        "assert any([datasets.find_info(name) for name in plugins.names(datasets.__name__)])\n"
+        "assert not {'torch', 'pandas', 'cv2'} & sys.modules.keys()"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_general_code_names_no_dataset():
+    """Comments and docstrings may give one as an example. `folder`, which has no INFO, is our own format."""
+    names = [name for name in plugins.names(DATASETS) if find_info(name)]
+    named = re.compile("|".join(re.split(r"[\d_]", name)[0] for name in names), re.IGNORECASE)
+    library, pipeline = Path(hohonet.__path__[0]), Path(hohonet_pipeline.__path__[0])
+    for folder in (library / "data", *(pipeline / name for name in ("sources", "reports", "resolve", "stages"))):
+        for file in set(folder.rglob("*.py")) - set(folder.glob("downloaders/*")):
+            tree = ast.parse(file.read_bytes())
+            for node in ast.walk(tree):
+                if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
+                    node.value.value = ""
+            assert not named.findall(ast.unparse(tree)), file
 
 
 def test_stanford_has_every_class_fold_and_kind_of_gap(prepared):
