@@ -48,7 +48,7 @@ READER = """
 from hohonet.datasets.folder.reader import Folder
 class Own(Folder):
     title = "Lab"
-    house_family = "lab"
+    house_family = "own_lab"
 """
 WRITER = """
 from hohonet.datasets.folder.writer import FolderWriter
@@ -67,11 +67,11 @@ def size(location): return 3
 def download(location, client): write_text(location.root / "arrived.txt", "yes")
 """
 PLUGIN_FILES = {
-    "lab": {
-        "datasets/lab/__init__.py": INFO,
-        "datasets/lab/reader.py": READER,
-        "datasets/lab/writer.py": WRITER,
-        "downloaders/lab.py": DOWNLOADER,
+    "own_lab": {
+        "datasets/own_lab/__init__.py": INFO,
+        "datasets/own_lab/reader.py": READER,
+        "datasets/own_lab/writer.py": WRITER,
+        "downloaders/own_lab.py": DOWNLOADER,
     },
     "one_file": {"readers/one_file.py": READER + WRITER},
 }
@@ -137,20 +137,20 @@ def test_every_dataset_goes_from_its_writer_through_its_reader_and_the_checks(pr
 
 
 def test_a_plugin_declares_what_a_built_in_dataset_does(plugin_datasets, prepared, rig):  # noqa: F811
-    raw, cache = prepared("lab")
-    assert cache.description["house_family"] == "lab"
-    assert Dataset(format="lab", report="main").panoramas == 120
-    assert Dataset(format="lab", report="main", source="another_lab").panoramas is None
+    raw, cache = prepared("own_lab")
+    assert cache.description["house_family"] == "own_lab"
+    assert Dataset(format="own_lab", report="main").panoramas == 120
+    assert Dataset(format="own_lab", report="main", source="another_lab").panoramas is None
     with pytest.raises(HohonetError, match="shares houses"):
-        refuse_shared_splits("row", "lab", ["train"], ["small"])
+        refuse_shared_splits("row", "own_lab", ["train"], ["small"])
     with pytest.raises(HohonetError, match="does not hold any picture"):
-        change_source(rig.workspace, "lab", {"path": str(plugin_datasets)})
-    change_source(rig.workspace, canonical_name("Lab"), {"path": str(raw), "houses": "1"})
-    assert {name.partition("/")[0] for name in rig.fetch("lab")} == {"00001"}
-    change_source(rig.workspace, "lab", {"download": True}, whole=True)
-    assert "Read the lab's licence" in missing(rig.workspace, "lab")[0]
-    change_source(rig.workspace, "lab", {"accept_terms": True})
-    assert rig.fetch("lab") == {"arrived.txt": b"yes"}
+        change_source(rig.workspace, "own_lab", {"path": str(plugin_datasets)})
+    change_source(rig.workspace, canonical_name("Own-Lab"), {"path": str(raw), "houses": "1"})
+    assert {name.partition("/")[0] for name in rig.fetch("own_lab")} == {"00001"}
+    change_source(rig.workspace, "own_lab", {"download": True}, whole=True)
+    assert "Read the lab's licence" in missing(rig.workspace, "own_lab")[0]
+    change_source(rig.workspace, "own_lab", {"accept_terms": True})
+    assert rig.fetch("own_lab") == {"arrived.txt": b"yes"}
 
 
 def test_what_is_known_of_the_datasets_is_light_to_import():
@@ -165,7 +165,8 @@ def test_what_is_known_of_the_datasets_is_light_to_import():
 def test_general_code_names_no_dataset():
     """Comments and docstrings may give one as an example. `folder`, which has no INFO, is our own format."""
     names = [name for name in plugins.names(DATASETS) if find_info(name)]
-    named = re.compile("|".join(re.split(r"[\d_]", name)[0] for name in names), re.IGNORECASE)
+    words = {*names, *(re.split(r"[\d_]", name)[0] for name in names), *(dataset_named(name).title for name in names)}
+    named = re.compile(rf"(?<![a-z])(?:{'|'.join(map(re.escape, words))})(?![a-z])", re.IGNORECASE)
     library, pipeline = Path(hohonet.__path__[0]), Path(hohonet_pipeline.__path__[0])
     for folder in (library / "data", *(pipeline / name for name in ("sources", "reports", "resolve", "stages"))):
         for file in set(folder.rglob("*.py")) - set(folder.glob("downloaders/*")):
