@@ -16,6 +16,7 @@ import torch
 
 from hohonet.data.cache import Cache
 from hohonet.data.synthetic.generate import Homes
+from hohonet.datasets import dataset_named
 from hohonet.devices import pick_device
 from hohonet.errors import HohonetError
 from hohonet.inference.timing import describe_device, medians
@@ -33,8 +34,6 @@ from hohonet_pipeline.sources.state import fingerprint
 from hohonet_pipeline.stages.own_data import is_cache
 from hohonet_pipeline.stages.plan import Member
 
-# Colour, float32 depth and one byte of class, for the formats that have them.
-BYTES_PER_PIXEL = {"matterport3d": 7, "stanford2d3d": 8, "matterport_layout": 3, "zind": 3}
 BYTES_PER_CHECKPOINT = 150e6
 TRAINING_SHARE = 0.8
 # A real dataset has this many pairs, and a two-view network sees two panoramas and three floor views of each.
@@ -74,7 +73,7 @@ def diagnose(study: Study, estimate_time: bool = True) -> Iterator[Finding]:
             needed += download_size(Path(), source)
         if not (Places(study.name).cache(key) / "cache.json").exists():
             pixels = _panoramas(dataset) * sum(2 * height**2 for height in dataset.heights)
-            needed += pixels * BYTES_PER_PIXEL.get(dataset.format, 8)
+            needed += pixels * dataset_named(dataset.format).bytes_per_pixel
 
     experiments = list(to_train(study).values())
     trainings = study.parameters.seeds * sum(len(experiment.folds) or 1 for experiment in experiments)

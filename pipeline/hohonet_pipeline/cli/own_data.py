@@ -7,7 +7,7 @@ import typer
 
 
 def prepare(
-    dataset: Annotated[str, typer.Argument(help="matterport3d, matterport_layout, stanford2d3d, zind or folder.")],
+    dataset: Annotated[str, typer.Argument(help="A dataset's name, such as zind; folder for your own pictures.")],
     source: Annotated[list[Path], typer.Option(help="The dataset's folder or archive. Repeat it for further ones.")],
     out: Annotated[Path, typer.Option(help="The folder for the cache.")],
     height: Annotated[list[int] | None, typer.Option(help="A height to store; repeatable. [default: 512]")] = None,

@@ -9,7 +9,7 @@ import typer
 
 from hohonet_pipeline.flows.interrupts import call_aside, stopping_on_ctrl_c
 
-DATASET_HELP = "matterport3d, matterport_layout, stanford2d3d, zind, or your own."
+DATASET_HELP = "a name from docs/datasets.md, such as zind, or your own."
 
 TARGETS = "Stages (train@hc), groups (prepare), tables (hohonet-2) or datasets (zind); by default all."
 

@@ -5,8 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from hohonet.data.reader import make_reader, reader_module
+from hohonet import plugins
+from hohonet.data.reader import DATASETS, make_reader, reader_module
 from hohonet.data.synthetic.generate import Homes, writer_module
+from hohonet.datasets import find_info
 from hohonet_pipeline.config.schema import Dataset
 from hohonet_pipeline.core.places import Places
 from hohonet_pipeline.resolve.plans import PlanFile, not_run, planned
@@ -35,7 +37,7 @@ def plan_dataset(key: str, dataset: Dataset, places: Places) -> PlannedDataset:
     if homes:
         origin = planned(finding.model_copy(update={"source": dataset.format, "homes": homes}), writer)
     elif dataset.origin == "real":
-        origin = planned(finding := _real_source(finding))
+        origin = planned(finding := _real_source(finding), _info_module(source))
         absent = None if finding.settings or finding.content else f"{source} is not in local/sources.yaml"
     else:
         absent = f"this profile has no {key}"
@@ -59,7 +61,7 @@ def plan_dataset(key: str, dataset: Dataset, places: Places) -> PlannedDataset:
     plans = {
         "source": origin,
         "prepare": planned(preparation, [reader_module(dataset.format), *writer]),
-        "describe": planned(describe.Plan(cache=cache, out=report)),
+        "describe": planned(describe.Plan(cache=cache, out=report), _info_module(dataset.format)),
     }
     return PlannedDataset(dataset, title, None, plans)
 
@@ -73,6 +75,11 @@ def titles_among(datasets: Mapping[str, PlannedDataset]) -> dict[str, str]:
         else dataset.title
         for key, dataset in datasets.items()
     }
+
+
+def _info_module(name: str) -> list[str]:
+    """The module that holds the dataset's `INFO`, if any does. It is found by name, so no import leads to it."""
+    return [plugins.module_name(DATASETS, name, "dataset")] if find_info(name) else []
 
 
 def _real_source(plan: SourcePlan) -> SourcePlan:
