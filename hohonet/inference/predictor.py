@@ -113,6 +113,7 @@ class Predictor:
             self.engine.calibrate(images, [depth for _, depths in sample for depth in depths or ()] or None)
 
     def inputs(self, view: View, depth: np.ndarray | None = None) -> Inputs:
+        """The engine's arguments for a view: lists of one (H, 2H, 3) uint8 picture and, for RGB-D, of its metres."""
         height, turn = self.config.height, self._turn(view)
         images = [np.roll(view.upright.at(height), -turn, axis=1)]
         if self.config.input != "rgbd":

@@ -35,6 +35,8 @@ BackboneName = Annotated[str, AfterValidator(lambda name: backbone_module(name).
 
 
 class LayoutArchitecture(Architecture):
+    """The settings of a network that predicts only a layout, from RGB, through a backbone that is picked by name."""
+
     tasks: tuple[Literal["layout"]] = ("layout",)
     input: Literal["rgb"] = "rgb"
     height: int = Field(512, ge=64, le=4096, multiple_of=32)

@@ -11,6 +11,8 @@ from hohonet.models.pretrained import resnet_weights
 
 
 class PlainResNetArchitecture(LayoutArchitecture):
+    """The settings of a layout network whose backbone is a `PlainResNet`."""
+
     backbone: Literal["resnet18", "resnet34", "resnet50", "resnet101"] = "resnet50"
 
     def modules_used(self) -> list[str]:

@@ -36,6 +36,8 @@ class Residual(nn.Module):
 
 
 class ResNet(Backbone):
+    """A ResNet whose convolutions wrap around the panorama's seam. A subclass sets `depth`, such as 50."""
+
     depth: ClassVar[int]
 
     def __init__(self, input_channels: int = 3) -> None:

@@ -110,6 +110,7 @@ class Estimate:
 
     @property
     def interval(self) -> tuple[float, float]:
+        """The low and high ends of its bootstrap interval."""
         return interval(self.draws.clip(0, self.metric.most))
 
 

@@ -10,6 +10,8 @@ from hohonet.settings import Settings
 
 
 class Recipe(Settings):
+    """A training's length, optimiser, learning rate and augmentation: an experiment's `recipe` in params.yaml."""
+
     epochs: PositiveInt = 60
     steps: PositiveInt | None = None  # instead of epochs: a budget that does not grow with the data
     batch: PositiveInt = 4
@@ -32,6 +34,7 @@ class Recipe(Settings):
     keep_initial: float = Field(0.0, ge=0, lt=1)  # their share in the result
 
     def total_steps(self, steps_per_epoch: int) -> int:
+        """The training's length in steps: `steps` if that is set, and otherwise all of its epochs'."""
         return self.steps or self.epochs * steps_per_epoch
 
     def rate(self, step: int, steps_per_epoch: int) -> float:

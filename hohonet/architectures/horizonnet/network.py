@@ -17,11 +17,15 @@ INITIAL_OUTPUT = (-1.0, -0.478, 0.425)
 
 
 class HorizonTrunkConfig(LayoutArchitecture):
+    """The settings of a `HorizonTrunk`."""
+
     hidden: PositiveInt = 512  # of each direction of the LSTM
     dropout: float = Field(0.5, ge=0, lt=1)
 
 
 class HorizonTrunk(Network):
+    """HorizonNet's backbone, height compression and LSTM, ending in `outputs` numbers for every four columns."""
+
     def __init__(self, config: HorizonTrunkConfig, outputs: int) -> None:
         super().__init__(config)
         self.normalise = Normalise()

@@ -88,6 +88,8 @@ def checked_depths(config: Architecture, images: Pictures, depths: Pictures | No
 
 
 class FromPixels(nn.Module):
+    """Wraps a network so that it takes pictures as they are stored, and an engine runs the conversion too."""
+
     def __init__(self, network: Network) -> None:
         super().__init__()
         self.network = network

@@ -22,6 +22,8 @@ WARM_UP_CALLS = 3
 
 
 class TorchEngine(Engine):
+    """Runs a network in torch on one device, one call at a time."""
+
     def __init__(self, model: Network, device: torch.device, precision: str) -> None:
         self.config, self.precision = model.config, precision
         self.network = Tuned(model, device, DTYPES[precision])

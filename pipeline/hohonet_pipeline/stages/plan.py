@@ -9,6 +9,8 @@ EMPTY_CURVE = "step,loss\n0,\n"
 
 
 class StagePlan(Settings):
+    """All that a stage is run with. Each stage's module defines a subclass, `Plan`, which `resolve` fills in."""
+
     # The runner fills these in.
     stage: str = ""  # such as train/hc
     code: dict[str, str] = Field(default_factory=dict)  # each file's hash

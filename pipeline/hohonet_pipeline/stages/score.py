@@ -30,6 +30,8 @@ ADVICE = "Change its `train_on` or `test_on`, or give its entry `allow_overlap: 
 
 
 class Plan(StagePlan):
+    """What to score: which models or predictions, on which splits of which cache, and under which protocols."""
+
     name: str
     task: str
     members: tuple[Member, ...]
@@ -46,6 +48,7 @@ class Plan(StagePlan):
     trained_on: tuple[Path, tuple[str, ...]] | None  # the cache and the splits, if the models were trained here
 
     def splits(self, member: Member) -> tuple[str, ...]:
+        """The splits on which one fold's and seed's model is scored."""
         return tuple(member.splits(self.test_on)) if self.by_fold else self.test_on
 
 

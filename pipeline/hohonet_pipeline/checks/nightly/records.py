@@ -46,17 +46,21 @@ class Dated(Settings):
 
     @property
     def short_commit(self) -> str:
+        """The commit, with its hash cut to ten digits."""
         return re.sub(r"(?<=^[0-9a-f]{10})[0-9a-f]+", "", self.commit)
 
     @property
     def name(self) -> str:
+        """A file name that sorts by time, in UTC."""
         return f"{self.time.astimezone(UTC):%Y%m%d-%H%M%S-%f}"
 
     def write(self, path: Path) -> None:
+        """Write it as JSON, with the format's version."""
         write_json(path, {"format_version": FORMAT_VERSION} | self.model_dump(mode="json"))
 
     @classmethod
     def read(cls, path: Path) -> Self:
+        """Read what `write` wrote. A damaged file or a later format raises `HohonetError`."""
         with _or_unreadable(path):
             values = json.loads(path.read_bytes())
         check_version(values, FORMAT_VERSION, path)
