@@ -50,7 +50,7 @@ def house_names(cache: Cache, positions: np.ndarray) -> list[str | None]:
 
 
 def _house_family(cache: Cache) -> str | None:
-    """The `house_family` of the cache's reader. Only for an older cache, which does not state it, is that asked."""
+    """The `house_family` of the cache's reader. The reader is asked only if the cache does not state it."""
     if "house_family" in cache.description:
         return cache.description["house_family"]
     readers = import_module("hohonet.data.reader")  # by name, or an edit to how files are read would retrain everything

@@ -6,8 +6,7 @@ from queue import Empty, SimpleQueue
 
 import pytest
 
-from hohonet_pipeline.flows.jobs import Job, Resources
-from hohonet_pipeline.flows.room import Room
+from hohonet_pipeline.flows.jobs import Job, Resources, Room
 
 
 class Door:

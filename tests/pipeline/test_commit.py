@@ -7,7 +7,7 @@ import pytest
 
 from hohonet.files import write_text
 from hohonet_pipeline.core.workspace import STAND_IN_AUTHOR
-from hohonet_pipeline.tracking.publishing import current_commit
+from hohonet_pipeline.tracking.commit import current_commit
 
 OUTPUTS = ["dvc.lock", "starter/dvc.lock", "reports/demo/README.md", ".gitignore"]
 INPUTS = ["dvc.yaml", "params.yaml", "starter/dvc.yaml", "hohonet/errors.py", "pipeline/code/reports/tables.py"]

@@ -9,7 +9,7 @@ import pytest
 
 from hohonet.files import write_text
 from hohonet_pipeline.core import fingerprints
-from hohonet_pipeline.core.code_files import path_of
+from hohonet_pipeline.core.fingerprints import path_of
 from hohonet_pipeline.sources.settings import SOURCES
 from hohonet_pipeline.sources.state import downloading, fingerprint
 from hohonet_pipeline.stages.reads import code_run, watching, with_noted
@@ -83,7 +83,7 @@ def test_an_editable_install_is_named_as_it_is_imported(here, tmp_path, monkeypa
     for name in ("__init__.py", "layers.py"):
         write_text(tmp_path / "anywhere/third_party_library" / name, "")
     monkeypatch.syspath_prepend(tmp_path / "anywhere")
-    monkeypatch.setattr("hohonet_pipeline.core.code_files._FIRST_PATH", sys.path)
+    monkeypatch.setattr("hohonet_pipeline.core.fingerprints._FIRST_PATH", sys.path)
     code = fingerprints.fingerprints(["mine.net"])
     assert set(code) == {"mine/net.py", "third_party_library/__init__.py", "third_party_library/layers.py"}
     path_of("third_party_library/layers.py").write_text("WIDTH = 2")

@@ -16,7 +16,7 @@ from hohonet.training.recipe import Recipe
 from hohonet.training.trainer import train
 from hohonet_pipeline.core.orphans import is_alive
 from hohonet_pipeline.stages import train as stage
-from hohonet_pipeline.stages.torchrun import LOOPBACK
+from hohonet_pipeline.stages.train import LOOPBACK
 from small import small_hohonet
 from workspace import Workspace
 

@@ -25,13 +25,14 @@ from hohonet.training.recipe import Recipe
 from hohonet_pipeline.stages.training import Training
 from hohonet_pipeline.tracking import publishing
 from hohonet_pipeline.tracking import tracker as tracker_module
-from hohonet_pipeline.tracking.kept import KEPT, count_kept
 from hohonet_pipeline.tracking.publishing import (
+    KEPT,
     PARENT,
     Entry,
     LiveRun,
     Run,
     Tracker,
+    count_kept,
     publish_all,
     publish_kept,
     publish_or_keep,

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from hohonet_pipeline.resolve.keeping import keep_trainings
+from hohonet_pipeline.resolve.trainings import keep_trainings
 from hohonet_pipeline.stages.store import Store
 from workspace import PROJECT, Workspace, wait_until
 

@@ -162,8 +162,7 @@ def repro(targets: Annotated[list[str] | None, typer.Argument(help=TARGETS, show
     from dvc.cli import main as dvc
 
     from hohonet_pipeline.flows.graph import open_graph
-    from hohonet_pipeline.flows.recovery import require_free_disk
-    from hohonet_pipeline.flows.session import pipeline_session, point_to
+    from hohonet_pipeline.flows.session import pipeline_session, point_to, require_free_disk
 
     with pipeline_session():
         with open_graph(targets or [], force=False) as graph:
@@ -182,8 +181,8 @@ def keep(
 
     You vouch that the change would not alter them, and `hohonet lineage` says that you did.
     """
-    from hohonet_pipeline.flows.recovery import sole_run
-    from hohonet_pipeline.resolve.keeping import keep_trainings
+    from hohonet_pipeline.flows.session import sole_run
+    from hohonet_pipeline.resolve.trainings import keep_trainings
 
     with sole_run():
         lines = list(keep_trainings(experiments or [], dry_run))
@@ -200,8 +199,8 @@ def prune(
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
 ) -> None:
     """Delete the stored trainings that neither params.yaml nor the present results use. It lists them and asks."""
-    from hohonet_pipeline.flows.recovery import sole_run
-    from hohonet_pipeline.resolve.pruning import unused_trainings
+    from hohonet_pipeline.flows.session import sole_run
+    from hohonet_pipeline.resolve.trainings import unused_trainings
 
     with sole_run():
         unused = list(unused_trainings(experiments or []))
@@ -214,10 +213,10 @@ def prune(
 
 def resolve() -> None:
     """Check params.yaml and write each stage's plan. DVC runs this first."""
-    from hohonet_pipeline.core import forcing
+    from hohonet_pipeline.core import orphans
     from hohonet_pipeline.resolve import remembering
 
-    remembering.resolve(anew=bool(forcing.forced_at()))
+    remembering.resolve(anew=bool(orphans.forced_at()))
 
 
 def stage(
@@ -225,10 +224,10 @@ def stage(
     forced_at: Annotated[float | None, typer.Option(help="Reuse no training that ended before this Unix time.")] = None,
 ) -> None:
     """Run one stage from its plan. DVC runs this for every other stage."""
-    from hohonet_pipeline.core import forcing
+    from hohonet_pipeline.core import orphans
     from hohonet_pipeline.core.orphans import end_with_starter
     from hohonet_pipeline.stages.runner import run_stage
 
     if "DVC_STAGE" in os.environ:
         end_with_starter()
-    run_stage(plan, forced_at or forcing.forced_at())
+    run_stage(plan, forced_at or orphans.forced_at())

@@ -60,7 +60,7 @@ def mlflow(
 
 def publish() -> None:
     """Log the runs that were kept while MLflow could not be reached."""
-    from hohonet_pipeline.flows.recovery import require_pipeline
+    from hohonet_pipeline.flows.session import require_pipeline
     from hohonet_pipeline.tracking.publishing import publish_kept
 
     if not (count := publish_kept()):  # `hohonet train` may have kept runs in any folder

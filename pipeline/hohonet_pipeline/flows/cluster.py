@@ -19,7 +19,7 @@ from hohonet_pipeline.core.process import QUIET
 from hohonet_pipeline.flows import transport
 from hohonet_pipeline.flows.jobs import Job, Resources, Work, needs
 from hohonet_pipeline.flows.machine import job_environment
-from hohonet_pipeline.flows.recovery import SCRATCH
+from hohonet_pipeline.flows.session import SCRATCH
 from hohonet_pipeline.flows.worker import execute, kill_workers
 
 TOKEN = SCRATCH / "hohonet-run"

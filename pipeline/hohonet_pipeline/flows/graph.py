@@ -29,7 +29,7 @@ from dvc.utils.serialize import load_yaml
 from hohonet.errors import HohonetError
 from hohonet.settings import unknown
 from hohonet_pipeline.flows.jobs import PLANNED, Job, make_job
-from hohonet_pipeline.flows.recovery import keep_spare, require_free_disk
+from hohonet_pipeline.flows.session import keep_spare, require_free_disk
 from hohonet_pipeline.resolve.remembering import plans_are_current
 
 # Writing dvc.lock takes as long as a small stage. What a kill keeps out of it, the run cache has.

@@ -14,8 +14,7 @@ from hohonet_pipeline.flows.cluster import Cluster
 from hohonet_pipeline.flows.graph import open_graph
 from hohonet_pipeline.flows.jobs import check_place
 from hohonet_pipeline.flows.machine import Machine
-from hohonet_pipeline.flows.recovery import require_free_disk
-from hohonet_pipeline.flows.session import pipeline_session, point_to
+from hohonet_pipeline.flows.session import pipeline_session, point_to, require_free_disk
 from hohonet_pipeline.flows.tasks import Tasks
 
 

@@ -17,8 +17,7 @@ from hohonet.errors import HohonetError, TransientError
 from hohonet_pipeline.core.orphans import SECONDS_BETWEEN_KILLS
 from hohonet_pipeline.flows.artifacts import show_page
 from hohonet_pipeline.flows.graph import Graph, GraphThread
-from hohonet_pipeline.flows.jobs import Job, Place, Work
-from hohonet_pipeline.flows.room import Room
+from hohonet_pipeline.flows.jobs import Job, Place, Room, Work
 
 RETRY_DELAYS = [2, 60]
 

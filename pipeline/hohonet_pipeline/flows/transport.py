@@ -21,7 +21,7 @@ from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_ex
 
 from hohonet.errors import HohonetError, TransientError
 from hohonet.parallel import ctrl_c, end_with_parent
-from hohonet_pipeline.flows.recovery import SCRATCH
+from hohonet_pipeline.flows.session import SCRATCH
 
 HASH = "md5"
 

@@ -15,7 +15,7 @@ from typing import Any
 from hohonet import plugins
 from hohonet.errors import HohonetError
 from hohonet.files import digest, write_text
-from hohonet_pipeline.core.code_files import PACKAGES, is_users, path_of
+from hohonet_pipeline.core.fingerprints import PACKAGES, is_users, path_of
 from hohonet_pipeline.core.hashing import files_below, is_listing, stamp
 from hohonet_pipeline.core.workspace import CODE, require_current_graph
 from hohonet_pipeline.resolve.housekeeping import expose_damage

@@ -8,7 +8,9 @@ from hohonet.files import write_json
 from hohonet_pipeline.core.environment import versions
 from hohonet_pipeline.core.places import RUNS
 from hohonet_pipeline.stages.plan import StagePlan
-from hohonet_pipeline.tracking.publishing import Entry, current_commit, files_in, publish_all
+from hohonet_pipeline.tracking.commit import current_commit
+from hohonet_pipeline.tracking.publishing import publish_all
+from hohonet_pipeline.tracking.runs import Entry, files_in
 
 
 class Plan(StagePlan):

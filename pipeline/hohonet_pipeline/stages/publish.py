@@ -7,7 +7,9 @@ from pathlib import Path
 from hohonet.files import digest, sha256
 from hohonet_pipeline.reports.privacy import whole_place
 from hohonet_pipeline.stages.plan import StagePlan
-from hohonet_pipeline.tracking.publishing import Entry, Run, current_commit, files_in, publish_all
+from hohonet_pipeline.tracking.commit import current_commit
+from hohonet_pipeline.tracking.publishing import publish_all
+from hohonet_pipeline.tracking.runs import Entry, Run, files_in
 
 
 class Plan(StagePlan):

@@ -16,7 +16,7 @@ from typing import Any
 from hohonet import plugins
 from hohonet.errors import HohonetError
 from hohonet.files import check_version, write_json
-from hohonet_pipeline.core.code_files import PACKAGES, is_library, is_users, may_be_read, name_of, path_of
+from hohonet_pipeline.core.fingerprints import PACKAGES, is_library, is_users, may_be_read, name_of, path_of
 from hohonet_pipeline.core.hashing import ABSENT, content_hash
 from hohonet_pipeline.sources.settings import read_sources
 

@@ -11,9 +11,8 @@ from hohonet_pipeline.core.places import RUNS
 from hohonet_pipeline.reports.cells import LEAKED, Measured, quoted_cells, write_results
 from hohonet_pipeline.reports.claims import judge_claims
 from hohonet_pipeline.reports.grids import make_grids
-from hohonet_pipeline.reports.lineage import write_lineage
 from hohonet_pipeline.reports.rows import Row
-from hohonet_pipeline.reports.runs import describe_runs
+from hohonet_pipeline.reports.runs import describe_runs, write_lineage
 from hohonet_pipeline.reports.section import write_section
 from hohonet_pipeline.stages.plan import StagePlan
 

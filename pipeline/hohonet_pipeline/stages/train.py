@@ -1,5 +1,8 @@
-"""Train an experiment: one network for each fold and seed."""
+"""Train an experiment: one network for each fold and seed, on one GPU or under torchrun on several."""
 
+import os
+import subprocess
+import sys
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -10,17 +13,46 @@ from torch import distributed
 from hohonet import ranks
 from hohonet.data.cache import Cache
 from hohonet.devices import pick_device
+from hohonet.errors import HohonetError
 from hohonet.files import digest, share, write_json, write_text
 from hohonet.models.network import parse_architecture
+from hohonet.parallel import cores
 from hohonet.training.environment import Environment
 from hohonet.training.recipe import Recipe
 from hohonet_pipeline.core.environment import continued, environment_in
-from hohonet_pipeline.stages import torchrun
 from hohonet_pipeline.stages.plan import EMPTY_CURVE, Member, StagePlan
 from hohonet_pipeline.stages.reads import code_run, is_watching, noted, opened
 from hohonet_pipeline.stages.store import Receipt, Store
 from hohonet_pipeline.stages.training import Training
-from hohonet_pipeline.tracking.publishing import Run
+from hohonet_pipeline.tracking.runs import Run
+
+# Any free port, so that several trainings can run side by side.
+LOOPBACK = ("--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1")
+
+
+def launch(plan: StagePlan, processes: int, log: Path) -> None:
+    """`log` gets torchrun's own messages. The processes watch the pipe, which closes however this one ends."""
+    torchrun = [
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        *LOOPBACK,
+        f"--nproc-per-node={processes}",
+        "--no-python",
+    ]
+    write_text(handed := log.with_suffix(".plan"), plan.model_dump_json())  # it may be too long for an argument
+    each = [sys.executable, "-Pum", "hohonet_pipeline.cli.train_rank", str(handed)]
+    share = max(1, cores() // processes)
+    threads = min(share, int(os.environ.get("OMP_NUM_THREADS") or share))
+    limits = {"HOHONET_CORES": str(share), "OMP_NUM_THREADS": str(threads), "MKL_NUM_THREADS": str(threads)}
+    with (
+        log.open("wb") as file,
+        subprocess.Popen([*torchrun, *each], stdin=subprocess.PIPE, stderr=file, env=os.environ | limits) as process,
+    ):
+        if process.wait():
+            raise HohonetError(f"training on {processes} processes failed: see above, or torchrun's report in {log}")
+    log.unlink()
+    handed.unlink()
 
 
 class Plan(StagePlan):
@@ -48,7 +80,7 @@ def run(plan: Plan) -> None:
     processes = Environment.read().HOHONET_TRAIN_PROCESSES
     if processes > 1 and not distributed.is_torchelastic_launched() and _has_steps_left(plan, store):
         ranks.share(plan.recipe.batch, processes)
-        torchrun.launch(plan, processes, plan.store.with_suffix(".log"))
+        launch(plan, processes, plan.store.with_suffix(".log"))
         return
     ranks.join(pick_device())
     with ExitStack() as held:

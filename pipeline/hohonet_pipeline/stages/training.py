@@ -18,7 +18,9 @@ from hohonet.training.recipe import Recipe
 from hohonet.training.trainer import train
 from hohonet_pipeline.core.environment import environment
 from hohonet_pipeline.stages.store import training_key
-from hohonet_pipeline.tracking.publishing import LiveRun, Run, current_commit
+from hohonet_pipeline.tracking.commit import current_commit
+from hohonet_pipeline.tracking.publishing import LiveRun
+from hohonet_pipeline.tracking.runs import Run
 
 
 @dataclass(frozen=True)

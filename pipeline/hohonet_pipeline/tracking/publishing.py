@@ -1,37 +1,72 @@
-"""MLflow, as stages see it. They describe their runs; publishing one is repeatable, and may happen any time later.
+"""Logging runs to MLflow, and keeping those that it has not taken yet, a folder each, until it does.
 
-So a short stage never pays for importing MLflow, and a server that is down costs no training and no table. No result
-depends on this module or on what it imports, so stages take all that they need of this package from here.
+Logging is repeatable and may happen any time later, so a server that is down costs no training and no table. A kept run
+holds its own files, since DVC may replace the originals.
 """
 
+import json
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from hohonet.errors import HohonetError
-from hohonet.files import sha256
-from hohonet_pipeline.tracking.commit import current_commit
-from hohonet_pipeline.tracking.kept import KEPT, count_kept, forget, keep, kept_entries
-from hohonet_pipeline.tracking.runs import PARENT, Entry, Run, files_in
+from hohonet.files import check_version, digest, sha256, share, write_json
+from hohonet_pipeline.tracking.runs import STORE, Entry, Run, files_in, make_store
 from hohonet_pipeline.tracking.tracker import Logged, Tracker
 
-__all__ = [
-    "PARENT",
-    "Entry",
-    "LiveRun",
-    "Logged",
-    "Run",
-    "Tracker",
-    "current_commit",
-    "files_in",
-    "publish_all",
-    "publish_kept",
-    "publish_or_keep",
-]
+FORMAT_VERSION = 1
+KEPT = STORE / "kept"
+RECORD, CHECKPOINT = "run.json", "model.safetensors"
+
 
 SECONDS_BETWEEN_UPDATES = 120
 LONGEST_PAUSE = 1800
+
+
+def keep(entry: Entry) -> None:
+    """Its folder appears whole, and once, however many processes keep the same run."""
+    make_store()
+    KEPT.mkdir(exist_ok=True)
+    place = KEPT / digest([entry.run.key, entry.sha256])
+    with TemporaryDirectory(dir=KEPT) as temporary:
+        folder = Path(temporary, "run")
+        for name, path in entry.artifacts.items():
+            share(path, folder / "artifacts" / name)
+        if entry.checkpoint:
+            share(entry.checkpoint, folder / CHECKPOINT)
+        record = {"format_version": FORMAT_VERSION, "kept": time.time(), "run": vars(entry.run)}
+        write_json(folder / RECORD, record | {"sha256": entry.sha256, "links": entry.links}, durable=True)
+        try:
+            folder.rename(place)
+        except OSError:
+            if not place.exists():
+                raise
+
+
+def count_kept() -> int:
+    return len(list(KEPT.glob(f"*/{RECORD}")))
+
+
+def kept_entries() -> Iterator[tuple[Path, Entry]]:
+    """Oldest first, so that a run comes after those that it names."""
+    records = {}
+    for path in KEPT.glob(f"*/{RECORD}"):
+        try:
+            records[path.parent] = json.loads(path.read_bytes())
+        except ValueError:
+            print(f"{path} is damaged, so its run cannot be logged; delete its folder.", file=sys.stderr)
+        else:
+            check_version(records[path.parent], FORMAT_VERSION, path)
+    for folder, record in sorted(records.items(), key=lambda item: item[1]["kept"]):
+        artifacts, checkpoint = files_in(folder / "artifacts"), next(folder.glob(CHECKPOINT), None)
+        yield folder, Entry(Run(**record["run"]), artifacts, checkpoint, record["sha256"], record["links"])
+
+
+def forget(folder: Path) -> None:
+    with TemporaryDirectory(dir=KEPT) as temporary:
+        folder.rename(Path(temporary, "run"))
 
 
 def publish_all(entries: Sequence[Entry]) -> dict[str, Logged]:

@@ -21,7 +21,7 @@ from hohonet_pipeline.checks.nightly.findings import TRIES, Cells, Finding, deri
 from hohonet_pipeline.checks.nightly.records import TIMED_NAME, Baseline, Fixtures, Folder, NightlyRun, summarise
 from hohonet_pipeline.checks.nightly.setup import Setup, choose
 from hohonet_pipeline.config.study import Study
-from hohonet_pipeline.tracking.publishing import current_commit
+from hohonet_pipeline.tracking.commit import current_commit
 
 SEEDS = 8
 
