@@ -15,7 +15,7 @@ from mlflow.utils.file_utils import local_file_uri_to_path
 from safetensors import safe_open
 
 from hohonet.files import share
-from hohonet_pipeline.tracking.publishing import CHECKPOINT
+from hohonet_pipeline.tracking.runs import CHECKPOINT
 
 NAME = "model"
 LOADER = "hohonet_pipeline.logbook.serving"

@@ -13,14 +13,12 @@ from tempfile import TemporaryDirectory
 
 from hohonet.errors import HohonetError
 from hohonet.files import check_version, digest, sha256, share, write_json
-from hohonet_pipeline.tracking.runs import STORE, Entry, Run, files_in, make_store
+from hohonet_pipeline.tracking.runs import CHECKPOINT, STORE, Entry, Run, files_in, make_store
 from hohonet_pipeline.tracking.tracker import Logged, Tracker
 
 FORMAT_VERSION = 1
 KEPT = STORE / "kept"
-RECORD, CHECKPOINT = "run.json", "model.safetensors"
-
-
+RECORD = "run.json"
 SECONDS_BETWEEN_UPDATES = 120
 LONGEST_PAUSE = 1800
 

@@ -10,6 +10,7 @@ from hohonet.git_ignore import ignore_in_git
 from hohonet_pipeline.core.process import real_workspace
 
 STORE = real_workspace() / "tracking"
+CHECKPOINT = "model.safetensors"  # a run's weights, among its files
 PARENT = "mlflow.parentRunId"  # the tag by which MLflow nests one run under another
 
 
