@@ -5,6 +5,7 @@ two lines: the ceiling, then the floor.
 """
 
 import io
+import threading
 import re
 from pathlib import Path
 
@@ -26,6 +27,7 @@ MAX_BYTES = MEGABYTE  # of a corner file
 SATURATED = 65535  # in a 16-bit depth picture, it means missing
 # Renderers mark a ray that meets nothing with 1e10, or with the largest half-precision number, which this is.
 NOWHERE = 65504
+_PARSING = threading.Lock()  # on Python 3.11, two threads that parse an array's header at once can crash
 
 
 def read_corners(
@@ -155,7 +157,8 @@ def _read_exr(file: SourceFile) -> np.ndarray:
 def _read_array(file: SourceFile) -> np.ndarray:
     content = io.BytesIO(file.read_bytes())
     try:
-        return np.lib.format.read_array(content, allow_pickle=False)
+        with _PARSING:
+            return np.lib.format.read_array(content, allow_pickle=False)
     except (ValueError, EOFError, MemoryError) as error:
         raise HohonetError(f"{file} is not a NumPy array of numbers: {error}") from None
 

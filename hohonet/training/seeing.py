@@ -1,7 +1,6 @@
 """Recording which pictures and houses a training sees, so that they are known again in any other cache."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 
 import cv2
@@ -12,7 +11,6 @@ from hohonet.data.augment import Augmentation
 from hohonet.data.cache import Cache
 from hohonet.errors import HohonetError
 from hohonet.models.network import Architecture, Seen
-from hohonet.parallel import cores
 from hohonet.progress import track
 from hohonet.tasks.objective import make_objective
 
@@ -61,10 +59,9 @@ def _house_family(cache: Cache) -> str | None:
 
 
 def marks(cache: Cache, positions: np.ndarray, height: int) -> list[bytes]:
-    """Each picture's `mark`. Reading is most of the work, and threads share it."""
-    with ThreadPoolExecutor(cores()) as threads:
-        made = threads.map(lambda position: mark(cache.read(position, height, labels=()).image), positions)
-        return list(track(made, "Noting the pictures", len(positions)))
+    """Each picture's `mark`. Not in threads: NumPy parses each array's header, which can crash two on Python 3.11."""
+    noted = track(positions, "Noting the pictures", len(positions))
+    return [mark(cache.read(position, height, labels=()).image) for position in noted]
 
 
 def mark(image: np.ndarray) -> bytes:

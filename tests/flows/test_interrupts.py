@@ -15,7 +15,7 @@ stages:
     cmd: echo again >> attempts; touch first
     outs: [{first: {cache: false}}]
   second:
-    cmd: test -f allowed || { (sleep 600 &); touch began; python -c "import time; time.sleep(600)"; }; touch second
+    cmd: test -f allowed || { (sleep 600 &); touch began; sleep 600; }; touch second
     deps: [first]
     outs: [second]
 """

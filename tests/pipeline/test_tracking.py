@@ -27,7 +27,6 @@ from hohonet_pipeline.tracking import publishing
 from hohonet_pipeline.tracking import tracker as tracker_module
 from hohonet_pipeline.tracking.publishing import (
     KEPT,
-    PARENT,
     Entry,
     LiveRun,
     Run,
@@ -37,6 +36,7 @@ from hohonet_pipeline.tracking.publishing import (
     publish_kept,
     publish_or_keep,
 )
+from hohonet_pipeline.tracking.runs import PARENT
 from loopback import Server
 from servers import HOST, free_port, mlflow_server
 from workspace import PROJECT, Workspace
@@ -287,7 +287,8 @@ def test_neither_logged_nor_kept_runs_are_offered_to_git(monkeypatch, folder, tm
 def test_a_passing_copy_keeps_its_runs_in_the_real_workspace_and_reads_its_settings(folder, tmp_path):
     (tmp_path / "page.md").write_text("then")
     program = (
-        "from pathlib import Path; from hohonet_pipeline import process, tracking as t; process.set_up();"
+        "from pathlib import Path; from hohonet_pipeline.core import process;"
+        "import hohonet_pipeline.tracking.publishing as t; process.set_up();"
         "t.keep(t.Entry(t.Run('queued', process.os.environ['MY_NAME']), {'page.md': Path('page.md')}))"
     )
     (folder / ".env").write_text("MY_NAME=From the workspace")
