@@ -15,6 +15,7 @@ from pathlib import Path
 
 import hohonet
 import hohonet_pipeline
+from hohonet_pipeline.content_hash import is_listing
 
 PACKAGES = {package.__name__: Path(package.__path__[0]) for package in (hohonet, hohonet_pipeline)}
 # A plugin may add to Python's path, but only once it is imported, and a file's name must hold before that.
@@ -52,7 +53,7 @@ def path_of(name: str) -> Path:
     if top in PACKAGES:
         return PACKAGES[top].parent / name
     places = (Path(name), *(place.parent / name for place in _installed_at(top.partition(".")[0])))
-    return next(filter(Path.is_file, places), Path(name))
+    return next((place for place in places if place.is_file() or is_listing(place)), Path(name))
 
 
 def may_be_read(path: Path) -> bool:

@@ -10,7 +10,7 @@ from typing import Any
 
 from ruamel.yaml import YAML, YAMLError
 
-from hohonet.files import sha256
+from hohonet.files import digest, sha256
 from hohonet_pipeline.stamps import file_stamp
 
 ABSENT = "absent"
@@ -22,7 +22,14 @@ FORM_ONLY = {"ctx", "kind", "simple", "type_comment", "type_ignores"}
 
 def content_hash(path: Path) -> str:
     """Sixteen hexadecimal digits, the same on every system and version of Python; `ABSENT` if there is no such file."""
+    if is_listing(path):
+        return digest(sorted(file.name for file in path.parent.glob(f"[!.]{path.name}")))
     return _hash(path.absolute(), file_stamp(path)) if path.is_file() else ABSENT
+
+
+def is_listing(path: Path) -> bool:
+    """Whether it is like `tables/*.json`, and so stands for the names of those files."""
+    return path.stem == "*" and path.parent.is_dir()
 
 
 def is_remark(node: object) -> bool:

@@ -7,7 +7,7 @@ is part of the stage's plan from then on.
 import json
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from types import FrameType
@@ -64,24 +64,36 @@ class _Listener:
         self.stage, self.planned = stage, planned
         self.read: dict[str, str] = {}  # each file's hash when it was opened
         self.written: set[str] = set()
+        self.listed: set[Path] = set()  # folders in which a new file would be read too
         self.datasets = [settings.folder(Path(), name).resolve() for name, settings in read_sources(Path()).items()]
 
     def code(self) -> dict[str, str]:
         written = {name for name in self.written if path_of(name).is_file()}
         read = {name: value for name, value in self.read.items() if name not in self.written}
+        for listing in self._listings(read) - self._listings(self.written):
+            read[name_of(listing)] = self.read.setdefault(name_of(listing), content_hash(listing))
         if written or read.keys() - self.planned.keys():
             _add_to_note(self.stage, read.keys() - self.planned.keys(), written)
         # Code that is not Python can open a file unheard.
         data = {name: content_hash(path_of(name)) for name in self.planned if is_users(name) and name[-3:] != ".py"}
         return {name: value for name, value in sorted((self.planned | data | read).items()) if name not in written}
 
+    def _listings(self, names: Iterable[str]) -> set[Path]:
+        """Such as `tables/*.json`, for each kind of file among these that lies in a listed folder."""
+        paths = (path_of(name) for name in names)
+        return {path.with_stem("*") for path in paths if path.suffix and path.parent.resolve() in self.listed}
+
     def hear(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event not in ("exec", "open") or self not in _listeners:
+        if event not in ("exec", "open", "os.listdir", "os.scandir") or self not in _listeners:
             return
         if event == "exec":
             self._saw(getattr(arguments[0], "co_filename", "<text>"), writes=False)
-        elif not isinstance(arguments[0], int) and _is_users_doing(sys._getframe(1)):
+        elif isinstance(arguments[0], int):
+            return
+        elif event == "open" and _is_users_doing(sys._getframe(1)):
             self._saw(os.fsdecode(arguments[0]), writes=bool(arguments[2] & (os.O_WRONLY | os.O_CREAT)))
+        elif event != "open" and _is_users_listing(sys._getframe(1)):
+            self.listed.add(Path(os.fsdecode(arguments[0] or ".")).resolve())
 
     def _saw(self, file: str, writes: bool) -> None:
         if is_library(file) or file.startswith(_OURS) or not may_be_read(path := Path(file)):
@@ -107,6 +119,13 @@ def _is_users_doing(frame: FrameType | None) -> bool:
     while frame and is_library(frame.f_code.co_filename) and not frame.f_code.co_filename.startswith(_OURS):
         frame = frame.f_back
     return bool(frame and not frame.f_code.co_filename.startswith(_OURS))
+
+
+def _is_users_listing(frame: FrameType | None) -> bool:
+    """Whether the user's code itself lists a folder. Imports and libraries list all of Python's path."""
+    while frame and frame.f_globals.get("__name__", "").partition(".")[0] in ("os", "glob", "pathlib"):
+        frame = frame.f_back
+    return bool(frame and not is_library(file := frame.f_code.co_filename) and not file.startswith(_OURS))
 
 
 def _note(stage: str) -> tuple[set[str], set[str]]:

@@ -160,3 +160,22 @@ def test_a_stage_loads_a_plugin_but_not_the_files_that_the_plugin_loads_in_its_o
     code = ["hohonet/errors.py", *plugin, *vendored, "hohonet_plugins/architectures/noted_and_removed.py"]
     loaded = ["hohonet.errors", "hohonet_plugins.architectures.net", "hohonet_plugins.readers.scans"]
     assert fingerprints.modules_in(code) == loaded
+
+
+def test_a_new_file_among_those_that_a_plugin_lists_and_reads_is_a_change(here):
+    program = """
+import pathlib
+from third_party import late
+def work():
+    return [path.read_text() for path in (pathlib.Path("a" + ".csv"), *pathlib.Path("tables").glob("*.json"))]
+"""
+    here({"mine/net.py": program, "third_party/late.py": "", "a.csv": "1", "tables/a.json": "1"})
+    planned = fingerprints.fingerprints(["mine.net"])
+    with watching("train/mine", planned):
+        __import__("mine.net").net.work()
+        ran = code_run(planned)
+    here({"b.csv": "", "tables/README.md": "", "tables/._a.json": "", "third_party/other.py": ""})
+    assert with_noted("train/mine", planned) == ran
+    here({"tables/b.json": "2"})
+    assert fingerprints.changed_files(ran) == ["tables/*.json"]
+    assert with_noted("train/mine", planned) != ran

@@ -16,6 +16,7 @@ from hohonet import plugins
 from hohonet.errors import HohonetError
 from hohonet.files import digest, write_text
 from hohonet_pipeline.code_files import PACKAGES, is_users, path_of
+from hohonet_pipeline.content_hash import is_listing
 from hohonet_pipeline.damage import expose_damage
 from hohonet_pipeline.sources.manifest import read_manifest
 from hohonet_pipeline.sources.settings import read_sources
@@ -61,6 +62,7 @@ def _plan_and_remember() -> None:
 
     plans, given = write_plans()
     own = {path_of(name) for plan in plans.values() for name in plan.get("code", ()) if is_users(name)}
+    own = {path.parent if is_listing(path) else path for path in own}
     # Only planning finds these, so they are stamped after it: one that was edited meanwhile must not be trusted.
     found = {os.fspath(path): stamp(path) for path in {*own, *given}}
     changes = (Path(file).stat().st_ctime_ns for path in found for _, file in files_below(Path(path)))
