@@ -4,7 +4,7 @@ import numpy as np
 import shapely
 
 from hohonet.geometry import sphere
-from hohonet.geometry.layout import ASSUMED_CAMERA_HEIGHT, Layout
+from hohonet.geometry.layout import ASSUMED_CAMERA_HEIGHT, MAX_CORNERS, Layout
 from hohonet.geometry.signals import boundary_slopes, corner_probability, peaks
 from hohonet.geometry.snapping import meeting_points
 from hohonet.geometry.visibility import wall_distances
@@ -31,10 +31,11 @@ MIN_FIDELITY = 0.8
 
 
 def trace_layout(boundary: np.ndarray) -> Layout:
-    """The floor boundary as it stands, one corner per column."""
+    """The floor boundary as it stands, one corner per column up to the most that a layout may have."""
     rise, drop = boundary_slopes(boundary)
     floor = sphere.heading(sphere.longitudes(len(drop))) * (ASSUMED_CAMERA_HEIGHT / drop)[:, None]
-    return Layout(floor, ASSUMED_CAMERA_HEIGHT * (1 + float(np.median(rise / drop))))
+    every = 1 + (len(floor) - 1) // MAX_CORNERS
+    return Layout(floor[::every], ASSUMED_CAMERA_HEIGHT * (1 + float(np.median(rise / drop))))
 
 
 def fit_layout(boundary: np.ndarray, corner: np.ndarray | None = None) -> Layout:
