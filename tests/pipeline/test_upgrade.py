@@ -40,7 +40,7 @@ def test_a_partly_built_workspace_trains_nothing_twice(tmp_path):
     wait_until(lambda: any(study.folder.glob("data/demo/store/second/.????????????????.resume")))
     stopped.kill()
     wait_until(lambda: stopped.poll() is not None and not study.processes())
-    weights = {path: path.read_bytes() for path in study.folder.glob("data/demo/models/*/*")}
+    weights = {path: path.read_bytes() for path in study.folder.glob("data/demo/models/*/*.safetensors")}
 
     study.environment["PYTHONPATH"] = f"{PROJECT}:{PROJECT / 'pipeline'}"
     study.run("hohonet", "init", ".")

@@ -83,6 +83,7 @@ def run(plan: Plan) -> None:
     about["overlap"] = {name: overlap.to_json() for name, (_, overlap) in records.items()}
     # Saved predictions and the authors' weights do not say what they come from.
     about["synthetic_models"] = bool(records) and all(is_synthetic for is_synthetic, _ in records.values())
+    about |= {"kept": sha256(kept)} if (kept := plan.models / "kept.json").is_file() else {}
     write_json(plan.out / "about.json", about)
 
 

@@ -16,6 +16,7 @@ from hohonet.training.environment import Environment
 from hohonet.training.recipe import Recipe
 from hohonet_pipeline import torchrun
 from hohonet_pipeline.environment import continued, environment_in
+from hohonet_pipeline.lineage.record import KEPT
 from hohonet_pipeline.reads import code_run, is_watching, noted, opened
 from hohonet_pipeline.stages.curves import EMPTY_CURVE
 from hohonet_pipeline.stages.plan import Member, StagePlan
@@ -124,4 +125,7 @@ def _write_outputs(plan: Plan, store: Store, receipts: dict[str, Receipt]) -> No
         share(store.checkpoint(receipt.key), plan.models / f"{name}.safetensors")
     points = [{"member": name, **point} for name, receipt in receipts.items() for point in receipt.run.curve]
     write_text(plan.curves, pd.DataFrame(points).to_csv(index=False) if points else EMPTY_CURVE)
+    kept = {name: [note for tag, note in it.run.tags.items() if tag.startswith(KEPT)] for name, it in receipts.items()}
+    if any(kept.values()):  # scores and tables do not depend on the runs, and lineage must learn of this
+        write_json(plan.models / "kept.json", kept)
     write_json(plan.runs, {name: vars(receipt.run) for name, receipt in receipts.items()})
