@@ -5,8 +5,8 @@ two lines: the ceiling, then the floor.
 """
 
 import io
-import threading
 import re
+import threading
 from pathlib import Path
 
 import numpy as np
