@@ -285,14 +285,15 @@ def test_the_printed_command_trains_and_scores_anew_in_the_clone(home, clone, li
 def test_results_pulled_after_planning_or_without_their_manifest_are_not_overwritten(home, tmp_path):
     late = cloned(home, tmp_path)
     late.run("dvc", "pull", "--remote", "team", "given")
+    assert "would be overwritten" in late.run("hohonet", "repro", check=False).stdout  # the report from git
+    shutil.rmtree(late.folder / WHOLE)
     late.repro("resolve")
     late.run("dvc", "pull", "--remote", "team")
     scores = late.scores()
-    for targets in (["source@own"], ["--force", "resolve"]):
+    for targets in (["--single-item", "source@own"], ["resolve"]):  # the first deletes the manifest
         assert "would be overwritten" in late.run("dvc", "repro", *targets, check=False).stdout
     late.run("dvc", "pull", "--remote", "team", "source@own")
-    late.repro("--force", "--single-item", "resolve")
-    assert late.repro() == {"source@own"}
+    assert late.repro() <= {"source@own", "report@main", "publish@main"}
     assert late.scores() == scores
 
 

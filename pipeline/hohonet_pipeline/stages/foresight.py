@@ -19,7 +19,7 @@ def refuse_overlapping_scores(training_plan: Path) -> None:
     """Of the rows that score this training's models on its own cache. The score stage checks all the others."""
     training = json.loads(training_plan.read_bytes())["plan"]
     cache, config = Cache(training["cache"]), parse_architecture(training["model"])
-    for path in sorted(training_plan.parents[1].glob("score/*.json")):
+    for path in sorted(training_plan.absolute().parents[1].glob("score/*.json")):
         values = json.loads(path.read_bytes()).get("plan", {})
         if all(values.get(name) == training[name] for name in ("models", "cache")) and not values["allow_overlap"]:
             plan = score.Plan.model_validate(values)
