@@ -3,6 +3,7 @@
 import os
 import pty
 import re
+import signal
 import subprocess
 import threading
 import time
@@ -23,6 +24,8 @@ class Terminal:
             cwd=workspace.folder,
             env=workspace.environment,
             start_new_session=True,
+            # A suite that runs in the background has Ctrl+C ignored, and would hand that on.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
         threading.Thread(target=self._read, daemon=True).start()
 
